@@ -1,0 +1,1 @@
+"""The `tooli` command, and the commands built into every app."""

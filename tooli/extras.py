@@ -1,0 +1,44 @@
+"""How to install this very tooli. Its name on public indexes is not ours, so we never give only a name."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from importlib.util import find_spec
+
+from tooli.errors import StateError
+
+DISTRIBUTION = "tooli-kit"
+
+
+def origin(distribution: str = DISTRIBUTION) -> str | None:
+    """The path or repository URL that a distribution was installed from, when pip recorded one."""
+    from importlib import metadata
+
+    try:
+        record = json.loads(metadata.distribution(distribution).read_text("direct_url.json") or "{}")
+    except metadata.PackageNotFoundError:
+        return None
+    if vcs := record.get("vcs_info"):
+        return f"{vcs['vcs']}+{record['url']}@{vcs['commit_id']}"
+    url: str | None = record.get("url")
+    return url
+
+
+def requirement(*extras: str) -> str:
+    """A requirement, as pip and `pyproject.toml` take it, that resolves to the running tooli."""
+    from pathlib import Path
+
+    name = f"{DISTRIBUTION}[{','.join(extras)}]" if extras else DISTRIBUTION
+    return f"{name} @ {origin() or Path(__file__).parent.parent.as_uri()}"
+
+
+def require(extra: str, *modules: str) -> None:
+    """Fail with the install command unless `modules`, which `extra` provides, can be imported."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        command = f"pip install {shlex.quote(requirement(extra))}"
+        raise StateError(
+            f"This needs tooli's '{extra}' extra ({missing[0]} is not installed): {command}",
+            code="E3090",
+            suggestion=f"Run: {command}",
+        )

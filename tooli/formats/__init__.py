@@ -1,0 +1,1 @@
+"""Reads and writes the clictl and aitool.json file formats."""

@@ -1,0 +1,1 @@
+"""Lays documents out as files: skill packages, discovery indexes and marked regions."""

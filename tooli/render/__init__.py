@@ -1,0 +1,1 @@
+"""Turns a ToolSpec into documents. Nothing here touches the disk."""

@@ -1,0 +1,1 @@
+"""Runs the tools that clictl and aitool.json files describe."""

@@ -1,0 +1,1 @@
+"""Runs an app. Importing this package loads only light parts of the standard library."""

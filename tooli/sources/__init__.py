@@ -1,0 +1,1 @@
+"""Turns whatever the user points at into a ToolSpec."""

@@ -1,0 +1,1 @@
+"""The data that describes a tool, and what can be worked out from it."""

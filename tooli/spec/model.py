@@ -1,0 +1,270 @@
+"""ToolSpec: everything that is known about a tool, as data.
+
+Every source produces it and every document reads it. `None` means unknown or absent, never "no".
+These are dataclasses because importing pydantic would double the time of `--agent-bootstrap`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Schema = dict[str, Any]
+Audience = Literal["human", "skill", "claude", "llms"]
+PipeFormat = Literal["json", "jsonl", "csv", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParamSpec:
+    """One argument or option. Its default, choices and range are keywords of `schema`."""
+
+    name: str
+    kind: Literal["argument", "option", "flag", "count"]
+    flags: tuple[str, ...]
+    """The spellings as typed, the preferred one first. An argument has none."""
+    required: bool
+    schema: Schema
+    help: str = ""
+    metavar: str = ""
+    """What the author calls the value, if not `name`."""
+    negative_flags: tuple[str, ...] = ()
+    """The spellings that turn a flag off."""
+    repeated: bool = False
+    """An option that may be given again, or an argument that takes any number of words."""
+    arity: int | Literal["?", "+", "*"] = 1
+    """How many words follow an option's flag, or make up an argument."""
+    envvar: str | None = None
+    secret: bool = False
+    """Never typed on the line: it comes from `envvar`, or from the file that `flags` names."""
+    stdin: bool = False
+    """Takes a path, `-`, or piped input. `schema` describes the data."""
+    exclusive_group: str | None = None
+    """At most one of the parameters that share this name may be given."""
+    deprecated: str | None = None
+    """The author's note; empty when deprecated without one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Behavior:
+    """What a command does to the world."""
+
+    read_only: bool | None = None
+    idempotent: bool | None = None
+    destructive: bool | None = None
+    open_world: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """A result, wrapped so that `null` differs from having none.
+
+    It is the envelope's `result`, or the text on stdout for a tool without conventions.
+    """
+
+    value: Any
+    recorded: bool = False
+    """From a snapshot, not written by the author."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One call of a command."""
+
+    args: tuple[str, ...]
+    """The words after the command's name."""
+    group_args: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The words that go after a group's name, by group; after the program for `""`."""
+    description: str = ""
+    output: Output | None = None
+    expected_error: str | None = None
+    stdin: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    run: bool | None = None
+    """The author's word on whether validation may run it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """One way in which a command fails, and the way out."""
+
+    code: str
+    meaning: str = ""
+    steps: tuple[str, ...] = ()
+    """Sentences, with any command line in backticks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipe:
+    """What a command reads from stdin or writes to stdout."""
+
+    format: PipeFormat
+    schema: Schema | None = None
+    """One row, when the data is rows."""
+    description: str = ""
+    example: str | None = None
+    streaming: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandSpec:
+    """One visible command."""
+
+    name: str
+    """The words after the program, such as `tag list`. Empty when the program is its only command."""
+    task_group: str
+    params: tuple[ParamSpec, ...]
+    summary: str = ""
+    description: str = ""
+    """The help that follows the summary."""
+    when_to_use: str = ""
+    notes: tuple[str, ...] = ()
+    """Further guidance, a sentence each: when not to use it, limits, costs."""
+    behavior: Behavior = Behavior()
+    output_schema: Schema | None = None
+    output_example: Output | None = None
+    examples: tuple[Example, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    pipe_input: Pipe | None = None
+    pipe_output: Pipe | None = None
+    global_flags: tuple[str, ...] = ()
+    """Those of the conventions' flags, by first spelling, that do something for this command."""
+    needs_confirmation: bool = False
+    """Fails without a terminal unless `--yes` is given."""
+    supports_dry_run: bool = False
+    paginated: bool = False
+    streams: bool = False
+    """Produces rows as it goes."""
+    timeout: float | None = None
+    max_tokens: int | None = None
+    default: bool = False
+    """Runs when its group is given no command."""
+    aliases: tuple[str, ...] = ()
+    deprecated: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupSpec:
+    """A word that leads to commands. Its parameters go right after it, and the program's name is `""`."""
+
+    name: str
+    summary: str = ""
+    params: tuple[ParamSpec, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskGroup:
+    """A heading under which commands are documented."""
+
+    name: str
+    description: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One step of a workflow: a shell line, a sentence, or both."""
+
+    command: str = ""
+    description: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workflow:
+    """Commands that belong together, as the author declared them or as we inferred them."""
+
+    name: str
+    steps: tuple[Step, ...]
+    description: str = ""
+    kind: Literal["declared", "pipe", "preview", "paging", "dry-run"] = "declared"
+    files: dict[str, str] = field(default_factory=dict)
+    """Laid out in a fresh folder before validation runs the steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvVar:
+    """An environment variable that the tool reads."""
+
+    name: str
+    description: str = ""
+    required: bool = False
+    default: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CustomSection:
+    """The author's own Markdown, placed after the section with the id `after`."""
+
+    title: str
+    text: str
+    after: str | None = None
+    audiences: tuple[Audience, ...] = ("human", "skill")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GlobalFlag:
+    """A flag that the framework adds."""
+
+    flags: tuple[str, ...]
+    help: str
+    metavar: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExitCode:
+    """What an exit code means, and what the caller should do."""
+
+    code: int
+    meaning: str
+    action: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """What a tool gets from running on tooli, the JSON envelope included. Other tools have none."""
+
+    flags: tuple[GlobalFlag, ...]
+    exit_codes: tuple[ExitCode, ...]
+    built_ins: tuple[str, ...] = ()
+    """The built-in commands that the app has not overridden."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    """Facts read from the tool's own project, for CLAUDE.md. Paths are relative to its root."""
+
+    setup: tuple[str, ...] = ()
+    """Shell lines that install it for development."""
+    checks: tuple[str, ...] = ()
+    """Shell lines that test, lint and build it."""
+    app_file: str = ""
+    layout: dict[str, str] = field(default_factory=dict)
+    """What each notable file or folder holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    """A whole tool."""
+
+    name: str
+    program: tuple[str, ...]
+    """The words that start each command line."""
+    commands: tuple[CommandSpec, ...]
+    task_groups: tuple[TaskGroup, ...]
+    """In the order of the documents. Each has a command, and each command has one."""
+    framework: Literal["tooli", "click", "typer", "argparse", "clictl", "aitool"] = "tooli"
+    version: str | None = None
+    version_flag: str | None = None
+    """The flag that prints the version, if the tool has one."""
+    description: str = ""
+    guidance: str = ""
+    """The author's own Markdown about the whole tool."""
+    category: str | None = None
+    triggers: tuple[str, ...] = ()
+    anti_triggers: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    install: str | None = None
+    """The shell line that installs it."""
+    env_vars: tuple[EnvVar, ...] = ()
+    groups: tuple[GroupSpec, ...] = ()
+    workflows: tuple[Workflow, ...] = ()
+    sections: tuple[CustomSection, ...] = ()
+    omit_sections: tuple[str, ...] = ()
+    conventions: Conventions | None = None
+    project: Project | None = None

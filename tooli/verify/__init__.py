@@ -1,0 +1,1 @@
+"""Checks a tool against its own documentation."""
