@@ -1,0 +1,43 @@
+"""How much a call may return, and how much of it, without secrets, a message may show."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from tooli.errors import ToolRuntimeError
+
+MAX_RESULT_BYTES = 64 * 1024 * 1024
+MAX_EXCERPT_CHARACTERS = 1000
+MASK = "***"
+
+
+def too_large(what: str) -> ToolRuntimeError:
+    """The error for a reply or an output that passes the limit."""
+    return ToolRuntimeError(
+        f"{what} is larger than the limit of {MAX_RESULT_BYTES:,} bytes.",
+        code="E4013",
+        suggestion="Ask for less data.",
+    )
+
+
+def masked(value: Any, secrets: Sequence[str]) -> Any:
+    """A text or JSON value with every secret hidden, also where it is encoded for a URL or for JSON."""
+    if isinstance(value, dict):
+        return {key: masked(item, secrets) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [masked(item, secrets) for item in value]
+    if isinstance(value, str):
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            encoded = (quote(secret, safe=""), quote(secret), quote_plus(secret), json.dumps(secret)[1:-1])
+            for spelling in (*encoded, secret):
+                value = value.replace(spelling, MASK)
+    return value
+
+
+def excerpt(text: str, secrets: Sequence[str] = ()) -> str:
+    """The start of what a server or a program said. Masking comes first, so no secret is cut in half."""
+    shown: str = masked(text, secrets).strip()
+    return shown if len(shown) <= MAX_EXCERPT_CHARACTERS else shown[:MAX_EXCERPT_CHARACTERS] + "..."
