@@ -1,0 +1,131 @@
+"""Keeps generated files in a folder that may hold other people's too.
+
+A ledger in the folder lists what we wrote, with digests. Only a file that still matches it is ours to replace
+or remove.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+
+from tooli.errors import InputError, StateError
+from tooli.files import read_bytes, read_text, write_atomically
+
+LEDGER = ".tooli-files.json"
+FORMAT_VERSION = 1
+
+Files = Mapping[str, bytes]
+"""Content by relative path, with forward slashes."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What became of each path."""
+
+    files: list[str]
+    """Ours, and now up to date."""
+    removed: list[str]
+    kept: list[str]
+    """Someone else's, left as they were."""
+
+
+def is_script(content: bytes) -> bool:
+    """Whether a file gets the execute bit."""
+    return content.startswith(b"#!")
+
+
+def conflicts(folder: Path, files: Files) -> list[str]:
+    """Those of `files` whose place is taken by something that we did not write, or that was edited since."""
+    ledger = _read_ledger(folder)
+    return [
+        name
+        for name, content in files.items()
+        if (folder / name).exists() and not _holds(folder / name, {_digest(content), ledger.get(name)})
+    ]
+
+
+def write_files(folder: Path, files: Files, *, optional: Collection[str] = ()) -> Changes:
+    """Bring `folder` up to date with `files`, and remove what an earlier call wrote that is now stale.
+
+    A conflict is an error, raised before anything changes. One in `optional` leaves that file out instead.
+    """
+    taken = conflicts(folder, files)
+    if refused := [name for name in taken if name not in optional]:
+        raise StateError(
+            f"Not overwriting what tooli did not write, or what was edited since, in {folder}: "
+            f"{', '.join(refused)}.",
+            code="E3010",
+            suggestion="Move or delete those files, or write to another folder.",
+        )
+
+    ours = {name: content for name, content in files.items() if name not in taken}
+    stale = [
+        name
+        for name, digest in _read_ledger(folder).items()
+        if name not in files and _holds(folder / name, {digest})
+    ]
+    try:
+        for name in stale:
+            _remove(folder, name)
+        for name, content in ours.items():
+            _write(folder / name, content)
+        _write_ledger(folder, ours)
+    except OSError as error:
+        raise StateError(f"Cannot write {error.filename}: {error.strerror}.") from error
+    return Changes(files=list(ours), removed=stale, kept=taken)
+
+
+def _digest(content: bytes) -> str:
+    # Git may change line endings between our write and our next look.
+    return sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _holds(path: Path, digests: Collection[str | None]) -> bool:
+    return path.is_file() and _digest(read_bytes(path, path.stat().st_size)) in digests
+
+
+def _write(path: Path, content: bytes) -> None:
+    if not path.exists() or path.read_bytes() != content:
+        write_atomically(path, content)
+    if is_script(content):
+        mode = path.stat().st_mode
+        path.chmod(mode | (mode & 0o444) >> 2)
+
+
+def _remove(folder: Path, name: str) -> None:
+    """Remove a file, and the folders that this leaves empty."""
+    (folder / name).unlink()
+    with suppress(OSError):
+        for parent in PurePosixPath(name).parents[:-1]:
+            (folder / parent).rmdir()
+
+
+def _read_ledger(folder: Path) -> dict[str, str]:
+    path = folder / LEDGER
+    if not path.exists():
+        return {}
+    with suppress(ValueError):
+        match json.loads(read_text(path)):
+            case {"format_version": 1, "files": dict(digests)} if all(map(_is_entry, digests.items())):
+                return digests
+    raise InputError(
+        f"{path} is not a list of files that this tooli can read.",
+        suggestion="Delete it, and the files that tooli wrote there.",
+    )
+
+
+def _is_entry(entry: tuple[str, object]) -> bool:
+    name, digest = entry
+    return isinstance(digest, str) and not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _write_ledger(folder: Path, files: Files) -> None:
+    if files:
+        digests = {name: _digest(files[name]) for name in sorted(files)}
+        text = json.dumps({"format_version": FORMAT_VERSION, "files": digests}, indent=2)
+        _write(folder / LEDGER, f"{text}\n".encode())
+    else:
+        (folder / LEDGER).unlink(missing_ok=True)

@@ -1,0 +1,97 @@
+"""Outputs recorded from real runs, kept in a file that ships with the app."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tooli.errors import InputError
+from tooli.files import read_text, write_atomically
+from tooli.spec.model import CommandSpec, Example, Output, ToolSpec
+
+FORMAT_VERSION = 1
+_RECORD_AGAIN = "Repair the file, or delete it and run generate-skill --validate --update-snapshots."
+
+Snapshots = Mapping[str, Any]
+"""Recorded results, by the fingerprint of their example."""
+
+
+def snapshot_file_beside(source: Path, tool_name: str) -> Path:
+    """Where a tool's snapshots live: next to the file that declares its examples."""
+    stem = "".join(character if character.isalnum() else "-" for character in tool_name.lower())
+    return source.with_name(f"{stem}.snapshots.json")
+
+
+def fingerprint(command: CommandSpec, example: Example) -> str:
+    """A digest of all that goes into an example, so that a changed one loses its snapshot."""
+    from hashlib import sha256
+
+    inputs = [command.name, example.args, example.group_args, example.stdin, example.files]
+    return sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def takes_snapshot(example: Example) -> bool:
+    """Whether the author left an example's outcome unstated."""
+    return example.expected_error is None and (example.output is None or example.output.recorded)
+
+
+def with_snapshots(spec: ToolSpec, path: Path | None) -> ToolSpec:
+    """The spec, showing what the file holds for its examples. A missing file holds nothing."""
+    return with_outputs(spec, read_snapshots(path)) if path and path.exists() else spec
+
+
+def with_outputs(spec: ToolSpec, snapshots: Snapshots) -> ToolSpec:
+    """The spec, with `snapshots` as its only recorded outputs."""
+
+    def filled(command: CommandSpec, example: Example) -> Example:
+        if not takes_snapshot(example):
+            return example
+        key = fingerprint(command, example)
+        return replace(example, output=Output(value=snapshots[key], recorded=True) if key in snapshots else None)
+
+    commands = (
+        replace(command, examples=tuple(filled(command, example) for example in command.examples))
+        for command in spec.commands
+    )
+    return replace(spec, commands=tuple(commands))
+
+
+def read_snapshots(path: Path) -> Snapshots:
+    """Everything in a snapshot file, stale entries included."""
+    try:
+        document = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}.", suggestion=_RECORD_AGAIN) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: a value is too long or too deep.", suggestion=_RECORD_AGAIN) from error
+
+    match document:
+        case {"format_version": int(version)} if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this tooli reads up to {FORMAT_VERSION}.",
+                suggestion="Upgrade tooli.",
+            )
+        case {"format_version": int(), "snapshots": list(entries)}:
+            return dict(_read_entry(entry, f"{path}: snapshots[{i}]") for i, entry in enumerate(entries))
+    raise InputError(f"{path} needs a 'format_version' and a list of 'snapshots'.", suggestion=_RECORD_AGAIN)
+
+
+def _read_entry(entry: Any, place: str) -> tuple[str, Any]:
+    match entry:
+        case {"fingerprint": str(key), "output": output}:
+            return key, output
+    raise InputError(f"{place} needs a 'fingerprint' and an 'output'.", suggestion=_RECORD_AGAIN)
+
+
+def write_snapshots(spec: ToolSpec, path: Path) -> None:
+    """Make the file hold exactly the spec's recorded outputs. With none, no file is created."""
+    entries = [
+        {"command": command.name, "fingerprint": fingerprint(command, example), "output": example.output.value}
+        for command in spec.commands
+        for example in command.examples
+        if example.output and example.output.recorded
+    ]
+    if entries or path.exists():
+        document = {"format_version": FORMAT_VERSION, "snapshots": entries}
+        write_atomically(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
