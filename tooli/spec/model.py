@@ -5,6 +5,7 @@ These are dataclasses because importing pydantic would double the time of `--age
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 Schema = dict[str, Any]
@@ -37,7 +38,7 @@ class ParamSpec:
     stdin: bool = False
     """Takes a path, `-`, or piped input. `schema` describes the data."""
     exclusive_group: str | None = None
-    """At most one of the parameters that share this name may be given."""
+    """At most one of the parameters that share this name may be given; exactly one if they are `required`."""
     deprecated: str | None = None
     """The author's note; empty when deprecated without one."""
 
@@ -268,3 +269,8 @@ class ToolSpec:
     omit_sections: tuple[str, ...] = ()
     conventions: Conventions | None = None
     project: Project | None = None
+
+    @cached_property
+    def groups_by_name(self) -> dict[str, GroupSpec]:
+        """An index of `groups`, so that work for each command does not grow with the tool."""
+        return {group.name: group for group in self.groups}

@@ -1,0 +1,99 @@
+"""Moves between a command's parameters and the words that give them values."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tooli.spec.model import CommandSpec, ParamSpec
+from tooli.spec.shell import Placeholder
+
+Values = dict[str, list[tuple[str, ...]]]
+"""By parameter name, the words of each time that it is given. A flag's word is its own spelling."""
+
+_NUMBER = re.compile(r"-\.?\d")
+
+
+def placeholder(param: ParamSpec) -> Placeholder:
+    """The word that stands for a parameter's value, such as `<max-hits>`."""
+    name = re.sub(r"[\W_]+", "-", param.metavar or param.name).strip("-").lower()
+    return Placeholder(f"<{name or 'value'}>")
+
+
+def required_values(params: Iterable[ParamSpec]) -> Values:
+    """A placeholder for each parameter that has to be typed."""
+    values: Values = {}
+    settled_groups: set[str | None] = set()
+    for param in params:
+        if (
+            not param.required
+            or (param.secret and not param.flags)
+            or param.exclusive_group in settled_groups
+        ):
+            continue
+        if param.secret and param.envvar:
+            continue
+        if param.exclusive_group:
+            settled_groups.add(param.exclusive_group)
+        count = param.arity if isinstance(param.arity, int) else 1
+        values[param.name] = [param.flags[:1] if is_switch(param) else (placeholder(param),) * count]
+    return values
+
+
+def is_switch(param: ParamSpec) -> bool:
+    """Whether the flag alone gives the parameter its value."""
+    return param.kind in ("flag", "count")
+
+
+def to_words(params: Iterable[ParamSpec], values: Mapping[str, Sequence[tuple[str, ...]]]) -> tuple[str, ...]:
+    """The words that give `values` to `params`: arguments, then options."""
+    arguments: list[str] = []
+    options: list[str] = []
+    for param in params:
+        for words in values.get(param.name, ()):
+            if param.kind == "argument":
+                arguments += words
+            else:
+                options += words if is_switch(param) else (param.flags[0], *words)
+    if any(map(_is_flag, arguments)):
+        return (*options, "--", *arguments)
+    return (*arguments, *options)
+
+
+def to_values(command: CommandSpec, args: Sequence[str]) -> Values | None:
+    """The values that an example's words give, or None if it uses anything but the command's own parameters."""
+    by_flag = {flag: param for param in command.params for flag in _spellings(param)}
+    values: Values = {}
+    positionals: list[str] = []
+    words = iter(args)
+    for word in words:
+        if word == "--":
+            positionals += words
+        elif not _is_flag(word):
+            positionals.append(word)
+        elif param := by_flag.get(word.partition("=")[0]):
+            values.setdefault(param.name, []).append(_take(param, word, words))
+        else:
+            return None
+
+    for param in command.params:
+        if param.kind == "argument" and param.name not in values and positionals:
+            count = param.arity if isinstance(param.arity, int) and not param.repeated else len(positionals)
+            values[param.name], positionals = [tuple(positionals[:count])], positionals[count:]
+    return None if positionals else values
+
+
+def _spellings(param: ParamSpec) -> tuple[str, ...]:
+    """A parameter's flags, and its name as a flag, by which an argument can be given too."""
+    return (f"--{param.name.replace('_', '-')}", f"--{param.name}", *param.flags, *param.negative_flags)
+
+
+def _take(param: ParamSpec, flag: str, following: Iterator[str]) -> tuple[str, ...]:
+    if is_switch(param):
+        return (flag,)
+    if "=" in flag:
+        return (flag.partition("=")[2],)
+    count = param.arity if isinstance(param.arity, int) else 1
+    return tuple(next(following, "") for _ in range(count))
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and word != "-" and not _NUMBER.match(word)

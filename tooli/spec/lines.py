@@ -1,0 +1,165 @@
+"""Makes every command line that the documents print, and lists them for the tool's parser to check."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tooli.spec import shell
+from tooli.spec.arguments import required_values, to_words
+from tooli.spec.model import CommandSpec, Example, GroupSpec, ToolSpec
+from tooli.spec.text import CODE_SPAN
+
+OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain")
+
+
+@dataclass(frozen=True)
+class PrintedLine:
+    """One call of the program, as a document shows it."""
+
+    where: str
+    """The place to name in a message, such as `example 2 of 'tag list'`."""
+    args: tuple[str, ...]
+    """The words after the program."""
+    text: str
+
+
+def line(spec: ToolSpec, *args: str) -> str:
+    """The shell line that calls the program with `args`."""
+    return shell.join((*spec.program, *args))
+
+
+def label(spec: ToolSpec, command: CommandSpec) -> str:
+    """What to call a command: its name, or the tool's if it is the program itself."""
+    return command.name or spec.name
+
+
+def groups_above(spec: ToolSpec, command: CommandSpec) -> list[GroupSpec]:
+    """The program and then each group that leads to the command."""
+    words = command.name.split()
+    names = (" ".join(words[:depth]) for depth in range(len(words)))
+    return [spec.groups_by_name.get(name) or GroupSpec(name=name) for name in names]
+
+
+def given_flags(command: CommandSpec, args: Sequence[str]) -> set[str]:
+    """The words of `args` that can be global flags: before any `--`, and not the command's own."""
+    own = {
+        flag
+        for param in command.params
+        if param.name not in ("yes", "dry_run")
+        for flag in (*param.flags, *param.negative_flags)
+    }
+    return {word.partition("=")[0] for word in args[: _end_of_options(args)]} - own
+
+
+def confirmation(command: CommandSpec, args: Sequence[str]) -> tuple[str, ...]:
+    """`--yes`, if a call with these words would otherwise stop to ask."""
+    answered = given_flags(command, args) & {"--yes", "-y", "--dry-run"}
+    return ("--yes",) if command.needs_confirmation and not answered and "--yes" not in args else ()
+
+
+def output_flag(command: CommandSpec, args: Sequence[str]) -> str | None:
+    """The flag by which `args` choose an output mode, if they do."""
+    given = given_flags(command, args)
+    return next((flag for flag in OUTPUT_FLAGS if flag in given), None)
+
+
+def with_flags(args: Sequence[str], *flags: str) -> tuple[str, ...]:
+    """`args` and then `flags`, which go before a `--` so that they stay flags."""
+    end = _end_of_options(args)
+    return (*args[:end], *flags, *args[end:])
+
+
+def example_args(spec: ToolSpec, command: CommandSpec, example: Example) -> tuple[str, ...]:
+    """The words after the program, exactly as printed: with `--yes` and `--json` where they are needed."""
+    path: list[str] = []
+    for group, word in zip(groups_above(spec, command), command.name.split(), strict=True):
+        path += (*example.group_args.get(group.name, ()), word)
+
+    flags = confirmation(command, example.args)
+    if spec.conventions and not output_flag(command, example.args):
+        flags += ("--json",)
+    return (*path, *with_flags(example.args, *flags))
+
+
+def example_line(spec: ToolSpec, command: CommandSpec, example: Example) -> str:
+    """An example as a shell line, its piped input included."""
+    call = line(spec, *example_args(spec, command, example))
+    return call if example.stdin is None else f"{shell.feed(example.stdin)} | {call}"
+
+
+def skeleton(spec: ToolSpec, command: CommandSpec) -> Example:
+    """The shortest call of a command, with a placeholder for each value that it requires."""
+    return Example(
+        args=to_words(command.params, required_values(command.params)),
+        group_args={
+            group.name: to_words(group.params, required_values(group.params))
+            for group in groups_above(spec, command)
+        },
+    )
+
+
+def typical_call(spec: ToolSpec, command: CommandSpec) -> Example:
+    """The call that stands for a command: its first example that succeeds unaided, or else its skeleton."""
+    for example in command.examples:
+        if example.expected_error is None and example.stdin is None:
+            return example
+    return skeleton(spec, command)
+
+
+def help_flag(spec: ToolSpec) -> str:
+    """The flag that prints all that is known about a command."""
+    return "--help-agent" if spec.conventions else "--help"
+
+
+def version_args(spec: ToolSpec) -> tuple[str, ...]:
+    """The call that shows that the tool is installed."""
+    return (spec.version_flag or "--help",)
+
+
+def built_in_args(spec: ToolSpec, name: str, *args: str) -> tuple[str, ...] | None:
+    """The call of a built-in command, if the tool has it."""
+    return (name, *args) if spec.conventions and name in spec.conventions.built_ins else None
+
+
+def calls_in(spec: ToolSpec, text: str) -> Iterator[shell.Call]:
+    """The calls of the program in a shell line."""
+    return (call for call in shell.calls(text) if call.words[: len(spec.program)] == spec.program)
+
+
+def printed_lines(spec: ToolSpec) -> Iterator[PrintedLine]:
+    """Every call of a command that a document prints, each side of a pipe on its own."""
+    for command in spec.commands:
+        yield from _command_lines(spec, command)
+    for workflow in spec.workflows:
+        for number, step in enumerate(workflow.steps, start=1):
+            where = f"step {number} of the workflow '{workflow.name}'"
+            yield from _shell_lines(spec, step.command, where)
+            yield from _quoted_lines(spec, step.description, where)
+
+
+def _command_lines(spec: ToolSpec, command: CommandSpec) -> Iterator[PrintedLine]:
+    name = label(spec, command)
+    shown = {f"example {number} of '{name}'": each for number, each in enumerate(command.examples, start=1)}
+    if (typical := typical_call(spec, command)) not in command.examples:
+        shown[f"the quick reference for '{name}'"] = typical
+    for where, example in shown.items():
+        args = example_args(spec, command, example)
+        yield PrintedLine(where, args, line(spec, *args))
+
+    for failure in command.failures:
+        for step in failure.steps:
+            yield from _quoted_lines(spec, step, f"the recovery from {failure.code} of '{name}'")
+
+
+def _quoted_lines(spec: ToolSpec, prose: str, where: str) -> Iterator[PrintedLine]:
+    for span in CODE_SPAN.finditer(prose):
+        # The program's name alone mentions the tool; it is not a call.
+        yield from (printed for printed in _shell_lines(spec, span["code"], where) if printed.args)
+
+
+def _shell_lines(spec: ToolSpec, text: str, where: str) -> Iterator[PrintedLine]:
+    for call in calls_in(spec, text):
+        yield PrintedLine(where, call.words[len(spec.program) :], text[call.spans[0][0] : call.spans[-1][1]])
+
+
+def _end_of_options(args: Sequence[str]) -> int:
+    return args.index("--") if "--" in args else len(args)

@@ -1,0 +1,101 @@
+"""Reads the JSON Schemas in a spec."""
+
+from typing import Any
+
+from tooli.spec.model import Schema
+
+_MAX_DEPTH = 6
+_ANNOTATIONS = frozenset({"$defs", "$schema", "default", "deprecated", "description", "examples", "title"})
+_STRUCTURE = frozenset({"additionalProperties", "items", "properties", "required", "type"})
+
+
+def expand(schema: Schema) -> Schema:
+    """The schema with each local `$ref` replaced by its target. A recursive one becomes a plain object."""
+    return _Expander(schema).expand(schema, ()) if "$defs" in schema or "definitions" in schema else schema
+
+
+class _Expander:
+    def __init__(self, root: Schema) -> None:
+        self._definitions = {**root.get("definitions", {}), **root.get("$defs", {})}
+        self._expanded: dict[str, Schema] = {}
+
+    def expand(self, node: Any, trail: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [self.expand(item, trail) for item in node]
+        if not isinstance(node, dict):
+            return node
+        own = {key: self.expand(value, trail) for key, value in node.items() if key not in ("$defs", "$ref")}
+        reference = node.get("$ref")
+        return (
+            {**self._target(reference.rpartition("/")[2], trail), **own}
+            if isinstance(reference, str)
+            else own
+        )
+
+    def _target(self, name: str, trail: tuple[str, ...]) -> Schema:
+        if name in trail or len(trail) > _MAX_DEPTH or name not in self._definitions:
+            return {"type": "object", "title": name}
+        if name not in self._expanded:
+            self._expanded[name] = self.expand(self._definitions[name], (*trail, name))
+        return self._expanded[name]
+
+
+def as_schema(value: object) -> Schema:
+    """A subschema as a mapping. `true`, and anything else that says nothing, is the empty schema."""
+    return value if isinstance(value, dict) else {}
+
+
+def alternatives(schema: Schema) -> list[Schema]:
+    """The members of a union, or the schema itself."""
+    if members := schema.get("anyOf") or schema.get("oneOf"):
+        return [each for member in members for each in alternatives(as_schema(member))]
+    if isinstance(schema.get("type"), list):
+        return [{**schema, "type": name} for name in schema["type"]]
+    return [schema]
+
+
+def without_null(schema: Schema) -> Schema:
+    """The schema of an optional value when it is given."""
+    members = [member for member in alternatives(schema) if member.get("type") != "null"]
+    return members[0] if len(members) == 1 else schema
+
+
+def properties(schema: Schema) -> dict[str, Schema]:
+    """An object's fields by name."""
+    return {name: as_schema(field) for name, field in as_schema(schema.get("properties")).items()}
+
+
+def row_of(schema: Schema) -> Schema | None:
+    """The schema of one item, if the data is a list."""
+    return as_schema(schema.get("items")) if schema.get("type") == "array" else None
+
+
+def fits(given: Schema, wanted: Schema) -> bool:
+    """Whether every value that matches `given` is sure to match `wanted`."""
+    return all(
+        any(_member_fits(member, candidate) for candidate in alternatives(wanted))
+        for member in alternatives(given)
+    )
+
+
+def _member_fits(given: Schema, wanted: Schema) -> bool:
+    types = (given.get("type"), wanted.get("type"))
+    if "type" in wanted and types[0] != types[1] and types != ("integer", "number"):
+        return False
+    constraints = wanted.keys() - _ANNOTATIONS - _STRUCTURE
+    if wanted.get("format") == "path":
+        constraints.remove("format")  # Any text is a path.
+    if any(given.get(keyword) != wanted[keyword] for keyword in constraints):
+        return False
+    if "items" in wanted and not fits(as_schema(given.get("items")), as_schema(wanted["items"])):
+        return False
+    return _fields_fit(given, wanted)
+
+
+def _fields_fit(given: Schema, wanted: Schema) -> bool:
+    have, want = properties(given), properties(wanted)
+    if wanted.get("additionalProperties") is False and have.keys() - want.keys():
+        return False
+    if set(wanted.get("required", ())) - have.keys():
+        return False
+    return all(fits(have[name], want[name]) for name in have.keys() & want.keys())

@@ -1,0 +1,44 @@
+"""Small facts about authors' text that the spec and the documents share."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)", re.DOTALL)
+
+
+def slug(text: str) -> str:
+    """Lower-case ASCII words joined by hyphens: `Build & Test` gives `build-test`. It may be empty."""
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
+    return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
+
+
+def one_line(text: str) -> str:
+    """The text with every run of white space as one space."""
+    return " ".join(text.split())
+
+
+def sentence(text: str) -> str:
+    """The text on one line, ending as a sentence does."""
+    text = one_line(text)
+    return text if not text or text[-1] in ".!?:…。" else f"{text}."
+
+
+def first_sentence(text: str) -> str:
+    """The first sentence of the first paragraph."""
+    paragraph = one_line(text.strip().partition("\n\n")[0])
+    return re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?]) (?=[A-Z])", paragraph, maxsplit=1)[0]
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut between words where there are any, with an ellipsis to show it."""
+    if len(text) <= limit:
+        return text
+    kept = text[: limit - 1]
+    return (kept.rpartition(" ")[0] or kept).rstrip(" ,;:.") + "…"
+
+
+def listing(items: Iterable[str], conjunction: str = "and") -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    *leading, last = list(items) or [""]
+    return f"{', '.join(leading)} {conjunction} {last}" if leading else last

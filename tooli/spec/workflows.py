@@ -1,0 +1,220 @@
+"""Infers the ways in which a tool's commands work together. What might not work is left out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from tooli.spec import lines, schemas
+from tooli.spec.arguments import Values, required_values, to_values, to_words
+from tooli.spec.model import CommandSpec, Example, ParamSpec, Schema, Step, ToolSpec, Workflow
+from tooli.spec.shell import Placeholder
+
+MAX_PIPES = 3
+MAX_PREVIEWS = 2
+MAX_PAGINGS = 1
+MAX_DRY_RUNS = 2
+
+_PAGE_SIZE = "20"
+_MAX_CANDIDATES = 50
+"""How many partners are tried for one command, which keeps inference linear in the size of the tool."""
+
+
+def infer_workflows(spec: ToolSpec) -> list[Workflow]:
+    """A few workflows of each kind: pipes, preview then execute, paging and dry run first."""
+    current = [command for command in spec.commands if command.deprecated is None]
+    # A workflow made from an example has real values, so commands with one go first.
+    commands = sorted(current, key=lambda command: not command.examples)
+    return [
+        *islice(_pipes(spec, commands), MAX_PIPES),
+        *islice(_previews(spec, commands), MAX_PREVIEWS),
+        *islice(_pagings(spec, commands), MAX_PAGINGS),
+        *islice(_dry_runs(spec, commands), MAX_DRY_RUNS),
+    ]
+
+
+def _pipes(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
+    """Output type to input type: for each command that reads rows, the best command that writes them."""
+    if not spec.conventions:
+        return
+    writers: dict[str, list[tuple[CommandSpec, Schema]]] = defaultdict(list)
+    for command in commands:
+        if not command.behavior.destructive and (row := _row_written(command)):
+            for name in schemas.properties(row):
+                writers[name].append((command, row))
+
+    for reader in commands:
+        wanted = _row_read(reader)
+        if not wanted or not (fields := wanted.get("required") or schemas.properties(wanted)):
+            continue
+        candidates = min((writers[name] for name in fields), key=len)[:_MAX_CANDIDATES]
+        matches = [
+            (row.get("title") != wanted.get("title"), _input_param(writer) is not None, position, writer)
+            for position, (writer, row) in enumerate(candidates)
+            if writer is not reader and writer.behavior.read_only is not False and schemas.fits(row, wanted)
+        ]
+        if matches and (workflow := _pipe(spec, min(matches)[-1], reader)):
+            yield workflow
+
+
+def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow | None:
+    piped_param = _input_param(reader)
+    flag = {"jsonl": "--jsonl", "json": "--json"}.get(
+        reader.pipe_input.format if reader.pipe_input else "jsonl"
+    )
+    if flag is None or piped_param is None:
+        return None
+
+    source = _base_call(spec, writer)
+    sink, values = _call_with_values(spec, reader)
+    sink = replace(sink, args=to_words(reader.params, {**values, piped_param.name: [("-",)]}), stdin=None)
+    return Workflow(
+        name=f"Pipe {writer.name} into {reader.name}",
+        kind="pipe",
+        description=f"`{reader.name}` reads the rows that `{writer.name}` prints.",
+        steps=(Step(command=f"{_line(spec, writer, source, flag)} | {_line(spec, reader, sink)}"),),
+        files={**sink.files, **source.files},
+    )
+
+
+def _input_param(command: CommandSpec) -> ParamSpec | None:
+    return next((param for param in command.params if param.stdin), None)
+
+
+def _row_written(command: CommandSpec) -> Schema | None:
+    if command.pipe_output and command.pipe_output.schema:
+        return _row(command.pipe_output.schema)
+    return schemas.row_of(schemas.expand(command.output_schema or {}))
+
+
+def _row_read(command: CommandSpec) -> Schema | None:
+    if (param := _input_param(command)) is None:
+        return None
+    if command.pipe_input and command.pipe_input.schema:
+        return _row(command.pipe_input.schema)
+    return schemas.row_of(schemas.without_null(schemas.expand(param.schema)))
+
+
+def _row(declared: Schema) -> Schema:
+    """A pipe contract gives the schema of a row, or of the list of them."""
+    schema = schemas.expand(declared)
+    return schemas.row_of(schema) or schema
+
+
+def _previews(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
+    """Preview then execute: a read-only command that selects by the same values as a destructive one."""
+    viewers: dict[tuple[str, str], list[CommandSpec]] = defaultdict(list)
+    for command in commands:
+        if command.behavior.read_only:
+            for param in command.params:
+                viewers[_parent(command), param.name].append(command)
+
+    for action in commands:
+        if not action.behavior.destructive:
+            continue
+        call, values = _call_with_values(spec, action)
+        candidates = [
+            viewer for name in values for viewer in viewers[_parent(action), name][:_MAX_CANDIDATES]
+        ]
+        if matches := [viewer for viewer in candidates if _can_preview(viewer, action, values)]:
+            viewer = max(matches, key=lambda viewer: _kinship(viewer, action))
+            look = replace(call, args=to_words(viewer.params, values))
+            yield Workflow(
+                name=f"Preview with {viewer.name}, then {action.name}",
+                kind="preview",
+                description=f"`{action.name}` is destructive, so look first, with the same values.",
+                steps=(Step(command=_line(spec, viewer, look)), Step(command=_line(spec, action, call))),
+                files=call.files,
+            )
+
+
+def _can_preview(viewer: CommandSpec, action: CommandSpec, values: Values) -> bool:
+    theirs = {param.name: param for param in action.params}
+    shared = [(param, theirs[param.name]) for param in viewer.params if param.name in theirs]
+    given = [(ours, other) for ours, other in shared if ours.name in values]
+    subjects = _subject(viewer), _subject(action)
+    # The `id` of `show-user` is not the `id` of `delete-order`.
+    same_subject = not all(subjects) or bool(subjects[0] & subjects[1])
+    return (
+        required_values(viewer.params).keys() <= values.keys()
+        and any(ours.kind in ("argument", "option") for ours, _ in given)
+        and all(_takes_same_words(ours, other) for ours, other in given)
+        and (same_subject or all(ours.help and ours.help == other.help for ours, other in given))
+    )
+
+
+def _takes_same_words(ours: ParamSpec, other: ParamSpec) -> bool:
+    if ours.kind == "flag" and ours.flags != other.flags:
+        return False
+    return schemas.fits(schemas.without_null(other.schema), ours.schema) and not (ours.stdin or other.stdin)
+
+
+def _kinship(viewer: CommandSpec, action: CommandSpec) -> tuple[int, int]:
+    shared = {param.name for param in viewer.params} & {param.name for param in action.params}
+    return len(_subject(viewer) & _subject(action)), len(shared)
+
+
+def _subject(command: CommandSpec) -> set[str]:
+    """What a command acts on, going by its name: `file` for `find-files`."""
+    _verb, *nouns = re.split(r"[-_]", command.name.rpartition(" ")[2])
+    return {noun.removesuffix("s") for noun in nouns}
+
+
+def _parent(command: CommandSpec) -> str:
+    return command.name.rpartition(" ")[0]
+
+
+def _pagings(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
+    for command in commands:
+        if not command.paginated or "--cursor" not in command.global_flags or command.behavior.destructive:
+            continue
+        call, _ = _call_with_values(spec, command)
+        size = ("--limit", _PAGE_SIZE) if "--limit" in command.global_flags else ()
+        following = (*size, "--cursor", Placeholder("<next-cursor>"))
+        yield Workflow(
+            name=f"Page through {lines.label(spec, command)}",
+            kind="paging",
+            description="While `meta.truncated` is true, pass `meta.next_cursor` to get the next page.",
+            steps=tuple(Step(command=_line(spec, command, call, *flags)) for flags in (size, following)),
+            files=call.files,
+        )
+
+
+def _dry_runs(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
+    for command in sorted(commands, key=lambda command: not command.behavior.destructive):
+        if not command.supports_dry_run or command.behavior.read_only:
+            continue
+        call = _base_call(spec, command)
+        yield Workflow(
+            name=f"Dry-run {lines.label(spec, command)} first",
+            kind="dry-run",
+            description="The first line only shows the plan. Run the second if the plan is right.",
+            steps=tuple(Step(command=_line(spec, command, call, *flags)) for flags in (["--dry-run"], [])),
+            files=call.files,
+        )
+
+
+def _base_call(spec: ToolSpec, command: CommandSpec) -> Example:
+    """A call that succeeds, without the flags that a workflow sets itself."""
+    example = next((each for each in command.examples if each.expected_error is None), None)
+    if example is None:
+        return lines.skeleton(spec, command)
+    ours = lines.given_flags(command, example.args) & {*lines.OUTPUT_FLAGS, "--dry-run", "--yes", "-y"}
+    args = [word for word in example.args if word not in ours]
+    if "--fields" in lines.given_flags(command, args):
+        position = next(index for index, word in enumerate(args) if word.startswith("--fields"))
+        del args[position : position + (1 if "=" in args[position] else 2)]
+    return replace(example, args=tuple(args))
+
+
+def _call_with_values(spec: ToolSpec, command: CommandSpec) -> tuple[Example, Values]:
+    """A call that gives only the command's own parameters, and the values that it gives them."""
+    call = _base_call(spec, command)
+    if (values := to_values(command, call.args)) is None:
+        return lines.skeleton(spec, command), required_values(command.params)
+    return call, values
+
+
+def _line(spec: ToolSpec, command: CommandSpec, call: Example, *flags: str) -> str:
+    return lines.example_line(spec, command, replace(call, args=lines.with_flags(call.args, *flags)))
