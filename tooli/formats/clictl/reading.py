@@ -1,0 +1,109 @@
+"""Reads and validates a clictl file."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tooli.errors import InputError
+from tooli.files import read_bytes
+from tooli.formats.clictl.building import build_spec
+from tooli.formats.clictl.completeness import gaps
+from tooli.formats.clictl.grammar import SPEC
+from tooli.formats.clictl.model import Spec
+from tooli.formats.clictl.shapes import Finding, Walk
+from tooli.formats.located import MAX_BYTES, InvalidFileError, Problem, Severity, format_path, load_yaml
+
+MAX_REASONS = 5
+
+_TELLING_KEY = re.compile(
+    rb"""(?:^|[{,\xbf]) *["']?(?:protocol["']? *:|spec["']? *: *["']?1\.0)""", re.MULTILINE
+)
+
+
+def read(path: Path) -> Spec:
+    """The spec in a file, read leniently. An action that cannot run says why in its `refusals`.
+
+    Raises:
+        InputError: The file is unreadable, or `problems` finds an error in it.
+    """
+    spec, walk = _examine(path)
+    if spec is None:
+        raise InvalidFileError(problem for problem in _problems(walk, False) if problem.severity == "error")
+    _hand_out_refusals(spec, [finding for finding in walk.findings if finding.gravity == "unsupported"])
+    spec.actions = list({action.name: action for action in spec.actions}.values())
+    return spec
+
+
+def problems(path: Path, *, strict: bool = False) -> list[Problem]:
+    """Everything wrong with a file. With `strict`, the errors are what the published schema rejects."""
+    try:
+        _, walk = _examine(path)
+    except InvalidFileError as error:
+        return error.problems
+    except InputError as error:
+        return [Problem(path, 1, "", error.message)]
+    return _problems(walk, strict)
+
+
+def looks_like_spec(path: Path) -> bool:
+    """Whether a YAML file is meant as a spec, even a broken one, and is not some other file in its folder."""
+    try:
+        return bool(_TELLING_KEY.search(read_bytes(path, MAX_BYTES)))
+    except InputError:
+        return True  # Reading it says what is wrong.
+
+
+def _examine(path: Path) -> tuple[Spec | None, Walk]:
+    walk = Walk(load_yaml(path))
+    data = SPEC(walk.document.data, None, (), walk)
+    if any(finding.gravity == "invalid" for finding in walk.findings):
+        return None, walk
+    spec = build_spec(data, walk)
+
+    if spec.protocol == "mcp" and ("command" in spec.server or spec.package):
+        # A local server signs in by itself, and only needs its variables.
+        walk.findings = [f for f in walk.findings if f.place[:1] != ("auth",) or f.gravity != "unsupported"]
+    reported = {finding.place[:3] for finding in walk.findings if finding.gravity == "unsupported"}
+    for place, message in gaps(spec):
+        if place[:3] not in reported:
+            walk.note(place, message, "unsupported")
+    seen: set[str] = set()
+    for index, action in enumerate(spec.actions):
+        if action.name in seen:
+            walk.note(("actions", index, "name"), "This action replaces one of the same name.", "ignored")
+        seen.add(action.name)
+    return spec, walk
+
+
+def _problems(walk: Walk, strict: bool) -> list[Problem]:
+    def problem(finding: Finding) -> Problem:
+        is_error = finding.gravity == "invalid" or (strict and finding.gravity == "tolerated")
+        severity: Severity = "error" if is_error else "warning"
+        outcome = " What relies on it is refused." if finding.gravity == "unsupported" else ""
+        return walk.document.problem(finding.place, finding.message + outcome, severity)
+
+    return sorted([*walk.document.warnings, *map(problem, walk.findings)], key=lambda found: found.line)
+
+
+def _hand_out_refusals(spec: Spec, findings: list[Finding]) -> None:
+    """Give each reason to the actions that it stops. A broken test stops only the tests."""
+    everything = [*spec.actions, *spec.unlisted.values()]
+    by_name: dict[object, list[int]] = {}
+    for index, action in enumerate(everything):
+        by_name.setdefault(action.name, []).append(index)
+    shared: list[str] = []
+    for finding in findings:
+        reason = f"{format_path(finding.place)}: {finding.message}"
+        match finding.place:
+            case ("test", *_) | ("actions", _, "test", *_):
+                spec.unreadable_tests.append(reason)
+            case ("actions", int(index), *_):
+                everything[index].refusals.append(reason)
+            case ("transforms", name, *_) if name != "*":
+                for index in by_name.get(name, []):
+                    everything[index].refusals.append(reason)
+            case _:
+                shared.append(reason)
+    for action in everything:
+        action.refusals = [*shared[:MAX_REASONS], *action.refusals][:MAX_REASONS]

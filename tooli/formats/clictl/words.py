@@ -1,0 +1,92 @@
+"""Splits a `run` template into arguments before any value is in it, so that no shell is needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePath
+
+from tooli.formats.clictl.placeholders import Slot
+
+Word = list[str | Slot]
+"""One argument. A slot whose name starts with `$` is an environment variable."""
+
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "ash", "pwsh", "powershell"})
+_SCRIPT_FLAG = re.compile(r"-[a-z]*c[a-z]*|-Command|--command")
+_TOKEN = re.compile(r"\\.|\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*|\$\(|.", re.DOTALL)
+_OPERATORS = frozenset("|&;<>()")
+
+
+def split_words(parts: Iterable[str | Slot]) -> list[Word]:
+    """The arguments of a template, by a shell's rules for quotes.
+
+    Raises:
+        ValueError: Only a shell could run it, or it would hand a value to one.
+    """
+    splitter = _Splitter()
+    for part in parts:
+        if isinstance(part, Slot):
+            splitter.add(part)
+        else:
+            splitter.read(part)
+    if splitter.quote:
+        raise ValueError(f"A {splitter.quote} is never closed.")
+    _refuse_values_in_scripts(splitter.words)
+    return splitter.words
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.words: list[Word] = []
+        self.quote = ""
+        self.in_word = False
+        self.line_ended = False
+
+    def add(self, piece: str | Slot) -> None:
+        if self.line_ended:
+            raise ValueError("It has several lines, which need a shell, and tooli starts none.")
+        if not self.in_word:
+            self.words.append([])
+            self.in_word = True
+        self.words[-1].append(piece)
+
+    def read(self, text: str) -> None:
+        position = 0
+        while token := _TOKEN.match(text, position):
+            # Between single quotes, every character stands for itself.
+            piece = token[0][0] if self.quote == "'" else token[0]
+            position += len(piece)
+            self.take(piece)
+
+    def take(self, token: str) -> None:
+        if token == self.quote or (token in ("'", '"') and not self.quote):
+            self.quote = "" if self.quote else token
+            self.add("")
+        elif self.quote == "'":
+            self.add(token)
+        elif token in ("$(", "`") or (token in _OPERATORS and not self.quote):
+            raise ValueError(f"'{token}' needs a shell, and tooli starts none.")
+        elif len(token) > 1 and token[0] == "$":
+            self.add(Slot("$" + token[1:].strip("{}")))
+        elif token.isspace() and not self.quote:
+            self.in_word = False
+            self.line_ended |= token == "\n" and bool(self.words)
+        elif token != "\\\n":
+            keeps_backslash = self.quote and token[-1] not in '$`"\\'
+            self.add(token if keeps_backslash else token[-1])
+
+
+def _refuse_values_in_scripts(words: list[Word]) -> None:
+    shell, script_follows = "", False
+    for word in words:
+        text = "".join(piece for piece in word if isinstance(piece, str))
+        if script_follows and any(isinstance(piece, Slot) for piece in word):
+            raise ValueError(
+                f"It puts a value into the script of `{shell} -c`. Pass it as an argument there."
+            )
+        if script_follows and not text.startswith("-"):
+            shell, script_follows = "", False
+        elif shell and _SCRIPT_FLAG.fullmatch(text):
+            script_follows = True
+        elif text.endswith(("sh", "shell")) and PurePath(text).name in _SHELLS:
+            shell = text
