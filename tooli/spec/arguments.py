@@ -23,24 +23,28 @@ def required_values(params: Iterable[ParamSpec]) -> Values:
     values: Values = {}
     settled_groups: set[str | None] = set()
     for param in params:
-        if (
-            not param.required
-            or (param.secret and not param.flags)
-            or param.exclusive_group in settled_groups
-        ):
-            continue
-        if param.secret and param.envvar:
+        if not must_be_typed(param) or param.exclusive_group in settled_groups:
             continue
         if param.exclusive_group:
             settled_groups.add(param.exclusive_group)
-        count = param.arity if isinstance(param.arity, int) else 1
-        values[param.name] = [param.flags[:1] if is_switch(param) else (placeholder(param),) * count]
+        words = param.flags[:1] if is_switch(param) else (placeholder(param),) * word_count(param)
+        values[param.name] = [words]
     return values
+
+
+def must_be_typed(param: ParamSpec) -> bool:
+    """Whether a line is incomplete without the parameter. A secret can come from the environment."""
+    return param.required and not (param.secret and (param.envvar or not param.flags))
 
 
 def is_switch(param: ParamSpec) -> bool:
     """Whether the flag alone gives the parameter its value."""
     return param.kind in ("flag", "count")
+
+
+def word_count(param: ParamSpec) -> int:
+    """How many words make one value, when there is no reason to give more."""
+    return param.arity if isinstance(param.arity, int) else 1
 
 
 def to_words(params: Iterable[ParamSpec], values: Mapping[str, Sequence[tuple[str, ...]]]) -> tuple[str, ...]:
@@ -59,7 +63,7 @@ def to_words(params: Iterable[ParamSpec], values: Mapping[str, Sequence[tuple[st
 
 
 def to_values(command: CommandSpec, args: Sequence[str]) -> Values | None:
-    """The values that an example's words give, or None if it uses anything but the command's own parameters."""
+    """The values that `args` give, or None if they use anything but the command's own parameters."""
     by_flag = {flag: param for param in command.params for flag in _spellings(param)}
     values: Values = {}
     positionals: list[str] = []
@@ -91,8 +95,7 @@ def _take(param: ParamSpec, flag: str, following: Iterator[str]) -> tuple[str, .
         return (flag,)
     if "=" in flag:
         return (flag.partition("=")[2],)
-    count = param.arity if isinstance(param.arity, int) else 1
-    return tuple(next(following, "") for _ in range(count))
+    return tuple(next(following, "") for _ in range(word_count(param)))
 
 
 def _is_flag(word: str) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tooli.spec import shell
-from tooli.spec.arguments import required_values, to_words
+from tooli.spec.arguments import is_switch, required_values, to_words, word_count
 from tooli.spec.model import CommandSpec, Example, GroupSpec, ToolSpec
 from tooli.spec.text import CODE_SPAN
 
-OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain")
+OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain", "--csv")
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,24 @@ def built_in_args(spec: ToolSpec, name: str, *args: str) -> tuple[str, ...] | No
 def calls_in(spec: ToolSpec, text: str) -> Iterator[shell.Call]:
     """The calls of the program in a shell line."""
     return (call for call in shell.calls(text) if call.words[: len(spec.program)] == spec.program)
+
+
+def command_called(spec: ToolSpec, args: Sequence[str]) -> tuple[CommandSpec, tuple[str, ...]] | None:
+    """The command that the words after the program call, and the words after its name."""
+    name, start = "", 0
+    position = 0
+    while position < len(args):
+        word = args[position]
+        position += 1
+        group = spec.groups_by_name.get(name)
+        if option := next((param for param in group.params if word in param.flags), None) if group else None:
+            position += 0 if is_switch(option) else word_count(option)
+        elif (longer := f"{name} {word}".strip()) in spec.command_paths:
+            name, start = longer, position
+        elif not word.startswith("-") or name in spec.commands_by_name:
+            break
+    command = spec.commands_by_name.get(name)
+    return (command, tuple(args[start:])) if command else None
 
 
 def printed_lines(spec: ToolSpec) -> Iterator[PrintedLine]:

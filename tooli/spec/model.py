@@ -271,6 +271,17 @@ class ToolSpec:
     project: Project | None = None
 
     @cached_property
+    def commands_by_name(self) -> dict[str, CommandSpec]:
+        """An index of `commands`."""
+        return {command.name: command for command in self.commands}
+
+    @cached_property
+    def command_paths(self) -> frozenset[str]:
+        """The name of every command, and of every group that leads to one."""
+        paths = (command.name.split() for command in self.commands)
+        return frozenset(" ".join(words[: depth + 1]) for words in paths for depth in range(len(words)))
+
+    @cached_property
     def groups_by_name(self) -> dict[str, GroupSpec]:
         """An index of `groups`, so that work for each command does not grow with the tool."""
         return {group.name: group for group in self.groups}

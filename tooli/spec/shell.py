@@ -11,6 +11,7 @@ _SINGLE_QUOTED = r"'[^']*'"
 _DOUBLE_QUOTED = r'"(?:\\.|[^"\\])*"'
 _PIECE = rf"{_PLACEHOLDER}|{_SUBSTITUTION}|{_SINGLE_QUOTED}|{_DOUBLE_QUOTED}|\\."
 _WORD = rf"""(?:{_PIECE}|[^\s|&;<>()'"\\])+"""
+_INERT = rf"""{_SINGLE_QUOTED}|"[^"$`]*"|\\."""
 _TOKEN = re.compile(
     rf"""(?P<ignored>\\\n|\#[^\n]*|(?!{_PLACEHOLDER})[\d&]?[<>]+&?[ \t]*{_WORD})
         |(?P<word>{_WORD})
@@ -78,6 +79,19 @@ def calls(line: str, start: int = 0, end: int | None = None) -> Iterator[Call]:
             words = []
     if words:
         yield _call(words)
+
+
+def pipeline(line: str) -> list[tuple[str, ...]] | None:
+    """The words of each stage of a pipe, or None if the line needs a shell or a reader to fill it in."""
+    stages: list[list[str]] = [[]]
+    for token in _TOKEN.finditer(line.strip()):
+        if token[0] == "|":
+            stages.append([])
+        elif token.lastgroup == "word" and not re.search(r"[$`<*?~{\[]", re.sub(_INERT, "", token[0])):
+            stages[-1].append(_unquote(token[0]))
+        elif not token[0].startswith(("#", "\\\n")):
+            return None
+    return [tuple(words) for words in stages] if all(stages) else None
 
 
 def _substituted_calls(line: str, word: re.Match[str]) -> Iterator[Call]:

@@ -12,6 +12,7 @@ from tooli.spec.text import CODE_SPAN
 _SENTENCE_START = re.compile(r"[A-Z](?!\w*=)|\d+[.)] ")
 _SENTENCE_WORD = re.compile(r" (?:an|and|is|it|that|the|then|with|your) |\w\.$")
 _SHELL_SIGN = re.compile(r""" -|[|<>=$"]| '""")
+_ASKS_FOR_HELP = frozenset({"-h", "--help", "--help-agent", "--schema", "--version", "--agent-bootstrap"})
 
 # A shorter or less similar word is more likely another program than a misspelt command.
 _MISSPELLING_MIN_LENGTH = 6
@@ -23,8 +24,7 @@ class StepCompleter:
 
     def __init__(self, spec: ToolSpec) -> None:
         self._spec = spec
-        self._commands = {tuple(command.name.split()): command for command in spec.commands}
-        self._first_words = {path[0] for path in self._commands if path}
+        self._first_words = {path for path in spec.command_paths if " " not in path}
         self._is_misspelt_command = cache(self._resembles_command)
 
     def workflow(self, workflow: Workflow) -> Workflow:
@@ -63,7 +63,7 @@ class StepCompleter:
     def _prose(self, text: str) -> str:
         def complete(span: re.Match[str]) -> str:
             code = span["code"]
-            is_mention = tuple(code.split()) in self._commands or len(code.split()) == 1
+            is_mention = code in self._spec.command_paths or len(code.split()) == 1
             return span[0] if is_mention else f"{span['ticks']}{self._line(code)}{span['ticks']}"
 
         return CODE_SPAN.sub(complete, text)
@@ -90,14 +90,15 @@ class StepCompleter:
         """The position in the line at which a call lacks words, and those words."""
         words = call.words[len(self._spec.program) :]
         end = call.spans[call.words.index("--") - 1 if "--" in words else -1][1]
-        for length in range(len(words), -1, -1):
-            if command := self._commands.get(words[:length]):
-                args = words[length:]
-                missing = () if args else lines.skeleton(self._spec, command).args
-                if not {"--help", "--help-agent", "--schema"} & set(args):
-                    missing += lines.confirmation(command, args)
-                return end, "".join(f" {shell.quote(word)}" for word in missing)
-        return end, ""
+        called = lines.command_called(self._spec, words)
+        if called is None or _ASKS_FOR_HELP & set(words):
+            return end, ""
+        command, args = called
+        missing = (
+            *(() if args else lines.skeleton(self._spec, command).args),
+            *lines.confirmation(command, words),
+        )
+        return end, "".join(f" {shell.quote(word)}" for word in missing)
 
 
 def _insert(text: str, insertions: dict[int, str]) -> str:

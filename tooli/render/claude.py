@@ -1,0 +1,71 @@
+"""CLAUDE.md and AGENTS.md: how to work on the tool, and its task groups in brief."""
+
+from collections.abc import Iterator
+
+from tooli.render.budget import Budget, fit
+from tooli.render.markdown import emit
+from tooli.render.outline import Block, Inline, Paragraph, Priority, Section, Span, bullets, joined, section
+from tooli.render.recipe import arrange
+from tooli.render.sections import commands, conventions, project, tool
+from tooli.render.style import Detail, Style
+from tooli.spec import lines
+from tooli.spec.model import ToolSpec, Workflow
+
+_BUDGET = Budget(tokens=6000, lines=190)
+"""It is read in every conversation, and should stay under 200 lines."""
+
+
+def claude_md(spec: ToolSpec) -> str:
+    """The text of CLAUDE.md."""
+    return emit([claude_outline(spec, f"CLAUDE.md — {spec.name}")], "agent")
+
+
+def agents_md(spec: ToolSpec) -> str:
+    """The text of AGENTS.md, which other agents read in place of CLAUDE.md."""
+    return emit([claude_outline(spec, f"AGENTS.md — {spec.name}")], "agent")
+
+
+def claude_outline(spec: ToolSpec, title: str) -> Section:
+    """The richest form of the recipe that stays short."""
+    for listed in _command_listings(spec):
+        written = fit(_sections(spec, listed), _BUDGET)
+        if not written.over_budget:
+            break
+    return section("claude-md", title, *written.sections)
+
+
+def _sections(spec: ToolSpec, listed: Section) -> list[Section]:
+    style = Style(Detail.SUMMARY, terse=True)
+    workflows = bullets(map(_workflow, spec.workflows))
+    return arrange(
+        spec,
+        "claude",
+        [
+            tool.overview(spec, style),
+            project.build_and_test(spec),
+            project.architecture(spec),
+            listed,
+            section("composition-patterns", "Composition Patterns", workflows, priority=Priority.NORMAL),
+            project.agent_invocation(spec),
+            conventions.critical_rules(spec, style),
+            project.key_patterns(spec),
+            project.development_workflow(spec),
+        ],
+    )
+
+
+def _command_listings(spec: ToolSpec) -> Iterator[Section]:
+    """The Commands section in ever shorter forms."""
+    has_names = any(command.name for command in spec.commands)
+    introduction: Block | None = (
+        Paragraph(("Put ", Span(lines.line(spec)), " before each.")) if has_names else None
+    )
+    if len(spec.commands) < _BUDGET.lines:
+        yield commands.commands_section(spec, Style(Detail.SUMMARY), introduction)
+    yield commands.commands_section(spec, Style(Detail.NAMES), introduction)
+    yield commands.commands_section(spec, Style(Detail.GROUPS))
+
+
+def _workflow(workflow: Workflow) -> Inline:
+    steps = (Span(step.command, "bash") if step.command else step.description for step in workflow.steps)
+    return (workflow.name, ": ", joined(", then ", steps))

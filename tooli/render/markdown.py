@@ -1,0 +1,148 @@
+"""The one emitter: an outline becomes Markdown here and nowhere else."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from tooli.render import escaping
+from tooli.render.escaping import Dialect
+from tooli.render.outline import (
+    Authored,
+    Block,
+    Code,
+    Inline,
+    Link,
+    List,
+    Paragraph,
+    Section,
+    Span,
+    Strong,
+    Table,
+)
+from tooli.spec.text import CODE_SPAN
+
+_DEEPEST_HEADING = 6
+_BOLD = r"(?<![^\s(])\*\*(?P<bold>[^\W_][^*]*?(?<=\S)|`[^*]*?(?<=\S))\*\*(?![^\s.,:;!?)])"
+_KEPT_MARKUP = re.compile(f"{CODE_SPAN.pattern}|{_BOLD}")
+
+
+def emit(blocks: Iterable[Block], dialect: Dialect, level: int = 1) -> str:
+    """Markdown for `blocks`, whose sections get headings of `level`."""
+    text = "\n\n".join(_Emitter(dialect).blocks(blocks, level))
+    return escaping.printable(text) + "\n" if text else ""
+
+
+def emit_inline(text: Inline, dialect: Dialect) -> str:
+    """Markdown for text within a line."""
+    return escaping.printable(_Emitter(dialect).inline(text))
+
+
+@dataclass(frozen=True)
+class _Emitter:
+    dialect: Dialect
+
+    def blocks(self, blocks: Iterable[Block], level: int) -> Iterator[str]:
+        for block in blocks:
+            match block:
+                case Section(blocks=()):
+                    pass
+                case Section():
+                    yield from self.section(block, level)
+                case Paragraph():
+                    yield self.line(block.text)
+                case Code():
+                    yield escaping.code_block(block.text, block.language, self.dialect)
+                case List():
+                    yield "\n".join(self.list_lines(block))
+                case Table():
+                    yield "\n".join(self.table_lines(block))
+                case Authored():
+                    yield self.authored(block.text)
+
+    def section(self, section: Section, level: int) -> Iterator[str]:
+        if not section.title:
+            yield from self.blocks(section.blocks, level)
+            return
+        title = self.inline(section.title).strip()
+        if level > _DEEPEST_HEADING or (section.minor and self.dialect != "agent"):
+            yield f"**{title}**"
+        else:
+            # A heading loses the `#` at its end.
+            yield f"{'#' * level} {re.sub('#$', '&#35;', title)}"
+        yield from self.blocks(section.blocks, level + 1)
+
+    def list_lines(self, block: List) -> Iterator[str]:
+        for number, item in enumerate(block.items, start=1):
+            marker = f"{number}. " if block.numbered else "- "
+            yield marker + self.line(item.text)
+            if item.below:
+                indent = " " * (4 if self.dialect == "python-markdown" else len(marker))
+                yield from (indent + line for line in self.list_lines(item.below))
+
+    def table_lines(self, table: Table) -> Iterator[str]:
+        columns = [index for index in range(len(table.header)) if any(row[index] for row in table.rows)] or [
+            0
+        ]
+        for row in (table.header, *table.rows):
+            yield "| " + " | ".join(self.cell(row[index]) for index in columns) + " |"
+            if row is table.header:
+                yield "|" + "---|" * len(columns)
+
+    def cell(self, text: Inline) -> str:
+        # Python-Markdown does not split a row inside a code span, and would show the backslash.
+        cell = self.inline(text).strip()
+        return cell if self.dialect == "python-markdown" else cell.replace("|", "\\|")
+
+    def line(self, text: Inline) -> str:
+        return escaping.escape_start(self.inline(text).strip(), self.dialect)
+
+    def inline(self, text: Inline) -> str:
+        match text:
+            case str():
+                return self.prose(re.sub(r"\s+", " ", text))
+            case Span():
+                return escaping.code_span(text.text, text.language, self.dialect)
+            case Strong():
+                return f"**{self.inline(text.text)}**"
+            case Link():
+                label = re.sub(r"(?<!\\)(?=[\[\]])|(`[^`]*`)", _escape_bracket, self.inline(text.text))
+                return f"[{label}]({quote(text.target, safe='/:#?&=%+,;~')})"
+        return "".join(map(self.inline, text))
+
+    def prose(self, text: str) -> str:
+        pieces: list[str] = []
+        position = 0
+        for found in _KEPT_MARKUP.finditer(text):
+            kept = Strong(found["bold"]) if found["bold"] else Span(found["code"].strip())
+            pieces += (self.plain(text[position : found.start()]), self.inline(kept))
+            position = found.end()
+        return "".join(pieces) + self.plain(text[position:])
+
+    def plain(self, text: str) -> str:
+        if self.dialect == "agent" and (word := escaping.ATTACHMENT.search(text)):
+            before, after = text[: word.start()], text[word.end() :]
+            return escaping.escape(before, self.dialect) + self.inline(Span(word[0])) + self.plain(after)
+        return escaping.escape(text, self.dialect)
+
+    def authored(self, text: str) -> str:
+        """The author's Markdown as written, but for what Claude Code would act on."""
+        if self.dialect != "agent":
+            return text
+        pieces: list[str] = []
+        position = 0
+        for span in CODE_SPAN.finditer(text):
+            is_live = escaping.is_live(span[0], self.dialect)
+            code = self.inline(Span(span["code"].strip())) if is_live else span[0]
+            pieces += (_calm_markdown(text[position : span.start()]), code)
+            position = span.end()
+        return "".join(pieces) + _calm_markdown(text[position:])
+
+
+def _calm_markdown(text: str) -> str:
+    calmed = re.sub(r"!(?=`)|(?<=[`~])!", "&#33;", escaping.calm(text))
+    return escaping.ATTACHMENT.sub(r"`\g<0>`", calmed)
+
+
+def _escape_bracket(found: re.Match[str]) -> str:
+    return found[1] or "\\"

@@ -1,0 +1,43 @@
+"""File names and anchors, which stay the same from build to build."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from tooli.spec.text import slug
+
+_MAX_STEM = 80
+
+
+def file_stems(names: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
+    """A distinct file name, without a suffix, for each name."""
+    taken = _Distinct("-", 2, reserved)
+    return {name: taken.claim(slug(name)[:_MAX_STEM].rstrip("-") or "commands") for name in names}
+
+
+def anchors(headings: Iterable[str]) -> list[str]:
+    """The ids that MkDocs gives the headings of one page."""
+    taken = _Distinct("_", 1, [""])
+    return [taken.claim(_heading_id(heading)) for heading in headings]
+
+
+def _heading_id(heading: str) -> str:
+    plain = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
+    return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
+
+
+class _Distinct:
+    """Hands out each word once, and a numbered form of it after that."""
+
+    def __init__(self, separator: str, first_number: int, taken: Iterable[str]) -> None:
+        self._separator = separator
+        self._first_number = first_number
+        self._next_numbers = dict.fromkeys(taken, first_number)
+
+    def claim(self, word: str) -> str:
+        candidate = word
+        while candidate in self._next_numbers:
+            candidate = f"{word}{self._separator}{self._next_numbers[word]}"
+            self._next_numbers[word] += 1
+        self._next_numbers[candidate] = self._first_number
+        return candidate

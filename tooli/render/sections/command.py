@@ -1,0 +1,148 @@
+"""All about one command."""
+
+from collections.abc import Iterator
+
+from tooli.render import types
+from tooli.render.outline import (
+    Block,
+    Code,
+    Inline,
+    Item,
+    List,
+    Paragraph,
+    Section,
+    Span,
+    bullets,
+    fact,
+    joined,
+    section,
+    spans,
+)
+from tooli.render.prose import help_blocks
+from tooli.render.sections.examples import examples, result, shown_examples
+from tooli.render.sections.parameters import deprecation, parameter_list, parameter_table
+from tooli.render.style import Detail, Style
+from tooli.render.usage import signature, usage
+from tooli.spec import lines, schemas
+from tooli.spec.model import CommandSpec, Failure, Pipe, ToolSpec
+from tooli.spec.text import sentence
+
+_USAGE_WIDTH = 76
+_FORMAT_NAMES = {"json": "JSON", "jsonl": "JSON Lines", "csv": "CSV", "text": "text"}
+
+
+def command_section(spec: ToolSpec, command: CommandSpec, style: Style) -> Section:
+    """A command under its own heading, at `Detail.COMPACT` or above."""
+    blocks = _compact(spec, command, style) if style.detail == Detail.COMPACT else _full(spec, command, style)
+    return section(f"command={command.name}", Span(lines.label(spec, command)), *blocks)
+
+
+def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block | None]:
+    description = list(help_blocks(command.description))
+    groups = [group for group in lines.groups_above(spec, command) if group.name and group.params]
+
+    yield _summary(command)
+    yield from description if style.detail >= Detail.FULL else description[:1]
+    if style.detail == Detail.REFERENCE:
+        yield Code(_wrap(usage(spec, command)))
+    elif groups or not shown_examples(command, style):
+        yield fact("Usage", Span(" ".join(usage(spec, command))))
+    yield fact("When to use", command.when_to_use)
+    yield from _facts(command, style)
+    yield bullets(command.notes)
+
+    yield section("", "Parameters", parameter_table(command.params, style), minor=True)
+    for group in groups:
+        title = ("Options that go right after ", Span(group.name))
+        yield section("", title, parameter_table(group.params, style), minor=True)
+    yield examples(spec, command, style)
+    yield from result(command, style)
+    yield section("", "If Something Goes Wrong", _failures(command), minor=True)
+
+
+def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block | None]:
+    yield _summary(command)
+    yield fact("When to use", command.when_to_use)
+    yield from _facts(command, style)
+    yield fact("Usage", Span(signature(spec, command)))
+    yield parameter_list(command.params, style)
+    for example in shown_examples(command, style):
+        yield Code(lines.example_line(spec, command, example), "bash")
+    yield from result(command, style)
+    yield _failures(command)
+
+
+def _summary(command: CommandSpec) -> Paragraph:
+    notice = "" if command.deprecated is None else deprecation(command.deprecated)
+    return Paragraph(joined(" ", [notice, sentence(command.summary)]))
+
+
+def _wrap(pieces: list[str]) -> str:
+    rows = [pieces[0]]
+    for piece in pieces[1:]:
+        if len(rows[-1]) + len(piece) >= _USAGE_WIDTH:
+            rows.append("   ")
+        rows[-1] += f" {piece}"
+    return "\n".join(rows)
+
+
+def _facts(command: CommandSpec, style: Style) -> Iterator[Block | None]:
+    yield fact("Behavior", joined("; ", [spans(traits(command)), *_features(command)]))
+    yield fact("Aliases", spans(command.aliases))
+    yield fact("Reads from stdin", _pipe(command.pipe_input, style))
+    yield fact("Writes to a pipe", _pipe(command.pipe_output, style))
+    if style.detail == Detail.REFERENCE and command.pipe_input and command.pipe_input.example:
+        yield Code(command.pipe_input.example)
+
+
+def traits(command: CommandSpec) -> list[str]:
+    """What is known to be true of the command's effect on the world."""
+    behavior = command.behavior
+    known = {
+        "read-only": behavior.read_only,
+        "idempotent": behavior.idempotent,
+        "destructive": behavior.destructive,
+        "open-world": behavior.open_world,
+    }
+    return [name for name, holds in known.items() if holds]
+
+
+def _features(command: CommandSpec) -> Iterator[Inline]:
+    if command.needs_confirmation:
+        yield "needs `--yes`"
+    if command.supports_dry_run:
+        yield "supports `--dry-run`"
+    if command.paginated:
+        flags = spans(flag for flag in ("--limit", "--cursor") if flag in command.global_flags)
+        yield joined(" by ", ["paged", flags])
+    if command.streams:
+        yield "streams rows with `--jsonl`" if "--jsonl" in command.global_flags else "streams its output"
+    if command.timeout:
+        yield f"times out after {command.timeout:g} s"
+    if command.max_tokens:
+        yield f"output is cut at about {command.max_tokens:,} tokens"
+    if command.default:
+        yield "runs when no command is named"
+
+
+def _pipe(pipe: Pipe | None, style: Style) -> Inline:
+    if pipe is None:
+        return ""
+    row = pipe.schema and schemas.properties(schemas.expand(pipe.schema))
+    shape = (" of ", Span(types.shape(schemas.expand(pipe.schema)))) if pipe.schema and row else ""
+    description = sentence(pipe.description) if style.detail >= Detail.FULL else ""
+    return joined(
+        " ", [(_FORMAT_NAMES[pipe.format], shape, ", row by row" * pipe.streaming, "."), description]
+    )
+
+
+def _failures(command: CommandSpec) -> List:
+    return List(tuple(map(_failure, command.failures)))
+
+
+def _failure(failure: Failure) -> Item:
+    steps = [sentence(step) for step in failure.steps]
+    advice = joined(" ", [sentence(failure.meaning), *(steps if len(steps) == 1 else ())])
+    return Item(
+        joined(": ", [Span(failure.code), advice]), bullets(steps, numbered=True) if steps[1:] else None
+    )

@@ -1,0 +1,134 @@
+"""The commands by task group: in full, as a list, and as the quick reference."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from tooli.render.outline import (
+    Block,
+    Inline,
+    Link,
+    Paragraph,
+    Priority,
+    Section,
+    Span,
+    Table,
+    bullets,
+    joined,
+    section,
+)
+from tooli.render.prose import help_blocks
+from tooli.render.sections.command import command_section
+from tooli.render.style import Detail, Style
+from tooli.render.usage import signature
+from tooli.spec import lines
+from tooli.spec.model import CommandSpec, TaskGroup, ToolSpec
+from tooli.spec.text import first_sentence, shorten
+
+_MAX_TASK_LENGTH = 120
+_MAX_NAMES = 5
+
+
+def by_task_group(
+    spec: ToolSpec, commands: Iterable[CommandSpec] | None = None
+) -> list[tuple[TaskGroup, list[CommandSpec]]]:
+    """The order of every document: each task group with its commands, or with those of `commands`."""
+    members: dict[str, list[CommandSpec]] = {group.name: [] for group in spec.task_groups}
+    for command in spec.commands if commands is None else commands:
+        members[command.task_group].append(command)
+    return [(group, members[group.name]) for group in spec.task_groups if members[group.name]]
+
+
+def commands_section(spec: ToolSpec, style: Style, *introduction: Block | None) -> Section:
+    """Every task group."""
+    groups = by_task_group(spec)
+    if style.detail == Detail.GROUPS:
+        counts = ((_linked(group, style), f" ({len(members):,})") for group, members in groups)
+        return section("commands", "Commands", *introduction, bullets(counts), priority=Priority.HIGH)
+
+    sections = [group_section(spec, group, members, style) for group, members in groups]
+    if [group.name for group, _ in groups] == ["Commands"]:
+        return section("commands", "Commands", *introduction, *sections[0].blocks)
+    return section("commands", "Commands", *(introduction if groups else ()), *sections)
+
+
+def group_section(spec: ToolSpec, group: TaskGroup, commands: Sequence[CommandSpec], style: Style) -> Section:
+    """One task group, with as much about each command as the style has room for."""
+    return section(f"group={group.name}", group.name, *_group_blocks(spec, group, commands, style))
+
+
+def _group_blocks(
+    spec: ToolSpec, group: TaskGroup, commands: Sequence[CommandSpec], style: Style
+) -> Iterator[Block]:
+    if style.detail >= Detail.SUMMARY:
+        yield from help_blocks(group.description)
+    if target := style.group_links.get(group.name):
+        yield Paragraph(("More in ", Link(target, target), "."))
+
+    if style.detail >= Detail.COMPACT:
+        yield from (command_section(spec, command, style) for command in commands)
+    elif style.detail == Detail.NAMES:
+        yield Paragraph(Span(", ".join(lines.label(spec, command) for command in commands)))
+    else:
+        yield bullets(_entry(spec, command, style) for command in commands)
+
+
+def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
+    call = Span(signature(spec, command, options=style.detail > Detail.REQUIRED))
+    if style.detail == Detail.SUMMARY:
+        return joined(" ", [call, command.summary and task(spec, command)])
+    return joined(" ", [call, "(deprecated)" * (command.deprecated is not None)])
+
+
+def task(spec: ToolSpec, command: CommandSpec) -> str:
+    """What a command does, in a phrase."""
+    phrase = shorten(first_sentence(command.summary), _MAX_TASK_LENGTH).removesuffix(".")
+    phrase = phrase or lines.label(spec, command).replace("-", " ").capitalize()
+    return phrase if command.deprecated is None else f"{phrase} (deprecated)"
+
+
+def quick_reference(spec: ToolSpec, style: Style) -> Section:
+    """A line that runs for each command. People get a table for each task group."""
+    groups = by_task_group(spec)
+    if style.for_people and (len(groups) > 1 or style.group_links):
+        tables = (
+            section("", _linked(group, style), task_table(spec, members, style)) for group, members in groups
+        )
+        return section("quick-reference", "Quick Reference", *tables)
+
+    table = task_table(spec, [command for _, members in groups for command in members], style)
+    if spec.conventions and groups and not style.for_people and not style.terse:
+        schema = ("Show a command's schemas", Span(f"{command_slot(spec)} --schema"))
+        table = Table(table.header, (*table.rows, schema))
+    return section("quick-reference", "Quick Reference", table)
+
+
+def task_table(spec: ToolSpec, commands: Iterable[CommandSpec], style: Style) -> Table:
+    """What each command does, beside a line that calls it."""
+    rows = []
+    for command in commands:
+        target = style.command_links.get(command.name)
+        line = lines.example_line(spec, command, lines.typical_call(spec, command))
+        rows.append(
+            (Link(task(spec, command), target) if target else task(spec, command), Span(line, "bash"))
+        )
+    return Table(("Task", "Command"), tuple(rows))
+
+
+def command_slot(spec: ToolSpec) -> str:
+    """The start of a line that is about any command."""
+    return lines.line(spec) + " <command>" * any(command.name for command in spec.commands)
+
+
+def command_names(spec: ToolSpec, commands: Sequence[CommandSpec], style: Style) -> Inline:
+    """The first few names, and how many more there are."""
+    shown = commands[:_MAX_NAMES]
+    names = [(Span(lines.label(spec, command)), style.command_links.get(command.name)) for command in shown]
+    more = len(commands) - len(shown)
+    return (
+        joined(", ", (Link(name, target) if target else name for name, target in names)),
+        f" and {more:,} more" * bool(more),
+    )
+
+
+def _linked(group: TaskGroup, style: Style) -> Inline:
+    target = style.group_links.get(group.name)
+    return Link(group.name, target) if target else group.name

@@ -1,0 +1,155 @@
+"""Sections about the tool as a whole."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tooli.render.outline import (
+    Block,
+    Code,
+    Inline,
+    Paragraph,
+    Priority,
+    Section,
+    Span,
+    Table,
+    bullets,
+    joined,
+    section,
+)
+from tooli.render.prose import help_blocks
+from tooli.render.sections.commands import command_names
+from tooli.render.style import Style
+from tooli.spec import lines
+from tooli.spec.model import CommandSpec, EnvVar, Step, ToolSpec, Workflow
+from tooli.spec.text import one_line, sentence
+
+
+def overview(spec: ToolSpec, style: Style) -> Section:
+    """The author's description, right under the title."""
+    version = Paragraph(f"Version {spec.version}.") if spec.version and style.for_people else None
+    return section("overview", "", *help_blocks(spec.description), version, priority=Priority.HIGH)
+
+
+def guidance(spec: ToolSpec) -> Section:
+    """The longer text that some formats carry."""
+    if not spec.guidance.strip():
+        return section("guidance", "Guidance")
+    from tooli.render.authored import foreign_blocks
+
+    return section("guidance", "Guidance", *foreign_blocks(spec.guidance), priority=Priority.LOW)
+
+
+def installation(spec: ToolSpec, style: Style) -> Section:
+    """How to install the tool, if that is known, what to set, and how to check it."""
+    install = Code(spec.install, "bash") if spec.install else None
+    remark = (
+        f"  # prints {one_line(spec.version)}"
+        if spec.version and spec.version_flag and spec.conventions
+        else ""
+    )
+    verify = Code(lines.line(spec, *lines.version_args(spec)) + remark, "bash")
+    return section(
+        "installation",
+        "Installation",
+        install,
+        environment_variables(spec, style),
+        section("verify-installation", "Verify Installation", verify),
+        priority=Priority.HIGH,
+    )
+
+
+def environment_variables(spec: ToolSpec, style: Style) -> Section:
+    """The variables that the author declared, and those that hold secrets."""
+    variables = {variable.name: variable for variable in spec.env_vars}
+    for name, commands in _secret_users(spec).items():
+        users = ", ".join(f"`{lines.label(spec, command)}`" for command in commands[:3])
+        description = f"A secret for {users}{' and others' * bool(commands[3:])}"
+        variables.setdefault(name, EnvVar(name=name, description=description))
+
+    rows = (
+        (
+            Span(variable.name),
+            "Yes" if variable.required else "No",
+            joined(
+                " ",
+                [
+                    sentence(variable.description),
+                    variable.default and ("Default: ", Span(str(variable.default)), "."),
+                ],
+            ),
+        )
+        for variable in variables.values()
+    )
+    return section(
+        "environment-variables",
+        "Environment Variables",
+        Table(("Variable", "Required", "Description"), tuple(rows)),
+    )
+
+
+def _secret_users(spec: ToolSpec) -> dict[str, list[CommandSpec]]:
+    users = defaultdict(list)
+    for command in spec.commands:
+        for param in command.params:
+            if param.secret and param.envvar:
+                users[param.envvar].append(command)
+    return users
+
+
+def composition_patterns(spec: ToolSpec, style: Style) -> Section:
+    """The author's workflows, then the inferred ones."""
+    patterns = (section("", each.name, *workflow_blocks(each)) for each in spec.workflows)
+    return section("composition-patterns", "Composition Patterns", *patterns, priority=Priority.NORMAL)
+
+
+def workflow_blocks(workflow: Workflow) -> Iterator[Block]:
+    """A script in which the sentences are comments, or a list if there is nothing to run."""
+    yield from help_blocks(workflow.description)
+    if any(step.command for step in workflow.steps):
+        yield Code("\n".join(line for step in workflow.steps for line in _script_lines(step)), "bash")
+    else:
+        yield bullets((step.description for step in workflow.steps), numbered=True)
+
+
+def _script_lines(step: Step) -> Iterator[str]:
+    if step.description:
+        yield f"# {one_line(step.description)}"
+    if step.command:
+        yield step.command
+
+
+def error_codes(spec: ToolSpec, style: Style) -> Section:
+    """A short index: which commands tell how to recover from each code."""
+    raisers: dict[str, list[CommandSpec]] = defaultdict(list)
+    meanings: dict[str, set[str]] = defaultdict(set)
+    for command in spec.commands:
+        for failure in command.failures:
+            raisers[failure.code].append(command)
+            meanings[failure.code].add(failure.meaning)
+
+    codes = sorted(raisers)
+    body: Block
+    if style.for_people:
+        rows = (
+            (Span(code), _shared(meanings[code]), command_names(spec, raisers[code], style)) for code in codes
+        )
+        body = Table(("Code", "Meaning", "Commands"), tuple(rows))
+    else:
+        body = bullets((f"{code}: ", _plain_names(spec, raisers[code])) for code in codes)
+    return section("error-codes", "Error Codes", body, priority=Priority.LOW)
+
+
+def _shared(meanings: set[str]) -> Inline:
+    return next(iter(meanings)) if len(meanings) == 1 else "Depends on the command"
+
+
+def _plain_names(spec: ToolSpec, commands: list[CommandSpec]) -> str:
+    more = f" and {len(commands) - 3:,} more" if commands[3:] else ""
+    return ", ".join(lines.label(spec, command) for command in commands[:3]) + more
+
+
+def footer(spec: ToolSpec) -> Section:
+    """Where the skill came from, and how to check it."""
+    validate = lines.built_in_args(spec, "generate-skill", "--validate")
+    check = (" Verify: ", Span(lines.line(spec, *validate), "bash")) if validate else ""
+    return section("footer", "", Paragraph(("Generated by tooli.", check)))

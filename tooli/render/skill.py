@@ -1,0 +1,191 @@
+"""SKILL.md: the richest form of the outline that fits its budget."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tooli.render.budget import Budget, Fit, fit, size
+from tooli.render.frontmatter import frontmatter
+from tooli.render.markdown import emit
+from tooli.render.outline import Inline, Link, Paragraph, Priority, Section, Span, joined, section
+from tooli.render.paths import file_stems
+from tooli.render.recipe import arrange
+from tooli.render.sections import commands, conventions, tool
+from tooli.render.style import Detail, Style
+from tooli.render.tokens import estimate_skill_tokens
+from tooli.spec import lines
+from tooli.spec.model import ToolSpec
+
+SkillTarget = Literal["generic", "claude-code"]
+SkillDetail = Literal["auto", "full", "summary"]
+
+MAX_LINES = 500
+MAX_TOKENS = {"generic": 5000, "claude-code": 3000}
+
+_GUIDE = "references/guide.md"
+_ESTIMATE_MARGIN = 0.94
+"""The part of a budget that we fill, so that it holds by a real tokenizer too."""
+_NOTICE = Budget(tokens=50, lines=12)
+"""Kept free for the frontmatter's lines and the notice of what was left out."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """One way to write the skill. It will do if `reserve` tokens remain for sections that can be cut."""
+
+    detail: Detail
+    terse: bool
+    reserve: int
+    least_per_command: int
+    """In tokens. Saves trying a plan that cannot fit."""
+
+
+_PLANS = (
+    _Plan(Detail.FULL, terse=False, reserve=1600, least_per_command=25),
+    _Plan(Detail.FULL, terse=True, reserve=900, least_per_command=25),
+    _Plan(Detail.LEAN, terse=True, reserve=900, least_per_command=25),
+    _Plan(Detail.COMPACT, terse=True, reserve=600, least_per_command=12),
+    _Plan(Detail.SUMMARY, terse=True, reserve=150, least_per_command=5),
+    _Plan(Detail.SIGNATURE, terse=True, reserve=80, least_per_command=5),
+    _Plan(Detail.REQUIRED, terse=True, reserve=80, least_per_command=5),
+    _Plan(Detail.NAMES, terse=True, reserve=80, least_per_command=2),
+    _Plan(Detail.GROUPS, terse=True, reserve=0, least_per_command=0),
+)
+
+
+def skill(spec: ToolSpec, *, target: SkillTarget = "generic", detail: SkillDetail = "auto") -> str:
+    """A self-contained SKILL.md. It points to the tool's own help for whatever it has no room for."""
+    return _document(spec, _Skill(spec, target, references={}).write(detail))
+
+
+def skill_files(
+    spec: ToolSpec, *, target: SkillTarget = "generic", detail: SkillDetail = "auto"
+) -> dict[str, str]:
+    """SKILL.md and the `references/` that it points to, by path within the skill's folder."""
+    groups = commands.by_task_group(spec)
+    stems = file_stems((group.name for group, _ in groups), reserved=["guide"])
+    references = {name: f"references/{stem}.md" for name, stem in stems.items()}
+    written = _Skill(spec, target, references, packaged=True).write(detail)
+
+    files = {"SKILL.md": _document(spec, written)}
+    for group, members in groups:
+        files[references[group.name]] = emit([commands.group_section(spec, group, members, Style())], "agent")
+    if written.incomplete:
+        files[_GUIDE] = emit([section("", spec.name, *written.incomplete)], "agent")
+    return files
+
+
+def skill_outline(spec: ToolSpec) -> Section:
+    """The self-contained skill without its frontmatter."""
+    return section("skill", spec.name, *_Skill(spec, "generic", references={}).write("auto").sections)
+
+
+def skill_sections(
+    spec: ToolSpec, style: Style, *introduction: Paragraph, rules_first: bool = False
+) -> list[Section]:
+    """The recipe of a skill."""
+    rules = conventions.critical_rules(spec, style)
+    has_headings = style.detail > Detail.COMPACT
+    return arrange(
+        spec,
+        "skill",
+        [
+            tool.overview(spec, style),
+            *([rules] if rules_first else []),
+            commands.quick_reference(spec, style) if has_headings else section("quick-reference", ""),
+            tool.installation(spec, style),
+            tool.guidance(spec),
+            commands.commands_section(spec, style, *introduction),
+            tool.composition_patterns(spec, style),
+            conventions.global_flags(spec, style),
+            conventions.output_format(spec, style),
+            conventions.exit_codes(spec, style),
+            tool.error_codes(spec, style),
+            *([] if rules_first else [rules]),
+            tool.footer(spec),
+        ],
+    )
+
+
+def _document(spec: ToolSpec, written: Fit) -> str:
+    return frontmatter(spec) + emit([section("skill", spec.name, *written.sections)], "agent")
+
+
+@dataclass(frozen=True)
+class _Skill:
+    spec: ToolSpec
+    target: SkillTarget
+    references: dict[str, str]
+    packaged: bool = False
+
+    def write(self, detail: SkillDetail) -> Fit:
+        opening = estimate_skill_tokens(f"{frontmatter(self.spec)}# {self.spec.name}\n\n")
+        for plan, tokens in self._attempts(detail):
+            budget = Budget(
+                int(tokens * _ESTIMATE_MARGIN) - opening - _NOTICE.tokens, MAX_LINES - _NOTICE.lines
+            )
+            if plan.least_per_command * len(self.spec.commands) > budget.tokens:
+                continue
+            sections = self._sections(plan)
+            written = fit(sections, budget)
+            if not written.over_budget and not written.incomplete:
+                return written
+            if not written.over_budget and detail != "full" and _leaves_reserve(sections, budget, plan):
+                return self._with_notice(written)
+        if detail == "full":
+            return Fit(self._sections(_PLANS[0]), [], over_budget=True)
+        return self._with_notice(written)
+
+    def _attempts(self, detail: SkillDetail) -> Iterator[tuple[_Plan, int]]:
+        """Each plan with its budget, best first. A skill grows to the limit only to keep its signatures."""
+        limit = MAX_TOKENS[self.target]
+        usual = min(_usual_budget(len(self.spec.commands)), limit)
+        if detail == "full":
+            yield from ((plan, min(4000, limit)) for plan in _PLANS if plan.detail == Detail.FULL)
+            return
+        richest = Detail.FULL if detail == "auto" else Detail.SUMMARY
+        yield from ((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.detail <= richest)
+        yield from ((plan, limit) for plan in _PLANS if plan.detail <= Detail.SUMMARY)
+
+    def _sections(self, plan: _Plan) -> list[Section]:
+        style = Style(plan.detail, terse=plan.terse, group_links=self.references)
+        introduction = Paragraph(joined(" ", self._introduction(plan.detail)))
+        return skill_sections(self.spec, style, introduction, rules_first=self.target == "claude-code")
+
+    def _introduction(self, detail: Detail) -> Iterator[Inline]:
+        """How to read the commands, and where the rest about them is."""
+        program = lines.line(self.spec)
+        if Detail.NAMES <= detail <= Detail.COMPACT and any(command.name for command in self.spec.commands):
+            yield ("Put ", Span(program), " before each.")
+        if detail == Detail.GROUPS:
+            yield (Span(f"{program} --help"), " lists the commands.")
+        if detail < Detail.FULL and not self.packaged:
+            command_help = Span(f"{commands.command_slot(self.spec)} {lines.help_flag(self.spec)}")
+            yield ("For all about a command, run ", command_help, ".")
+
+    def _with_notice(self, written: Fit) -> Fit:
+        """Say what is missing, and where it is."""
+        titles = [each.title for each in written.incomplete if each.title]
+        missing = joined(", ", [*titles[:3], "others" * bool(titles[3:])]) or "the description"
+        where = (
+            Link(_GUIDE, _GUIDE) if self.packaged else Span(lines.line(self.spec, lines.help_flag(self.spec)))
+        )
+        if not written.incomplete:
+            return written
+        notice = section("", "", Paragraph(("Cut for space (", missing, "): see ", where, ".")))
+        return replace(written, sections=[*written.sections, notice])
+
+
+def _usual_budget(command_count: int) -> int:
+    """Up to 25 commands are documented one by one. More get an index, of 50 tokens a command at most."""
+    if command_count <= 10:
+        return 4000
+    return 5000 if command_count <= 25 else max(2500, 50 * command_count)
+
+
+def _leaves_reserve(sections: list[Section], budget: Budget, plan: _Plan) -> bool:
+    essential = size(*(each for each in sections if each.priority == Priority.ESSENTIAL))
+    return (
+        essential.tokens + plan.reserve <= budget.tokens
+        and essential.lines + plan.reserve // 12 <= budget.lines
+    )

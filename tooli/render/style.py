@@ -1,0 +1,48 @@
+"""How much a document says, and for whom."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from tooli.render.values import Limits
+
+
+class Detail(IntEnum):
+    """How much is said about each command, from the least to the most."""
+
+    GROUPS = 1
+    """Only how many commands each task group has."""
+    NAMES = 2
+    REQUIRED = 3
+    """A signature with only what must be given."""
+    SIGNATURE = 4
+    SUMMARY = 5
+    """A signature and a sentence."""
+    COMPACT = 6
+    """Every parameter and error and one example, without tables or output."""
+    LEAN = 7
+    """As `FULL`, with one example and less of its output."""
+    FULL = 8
+    REFERENCE = 9
+    """All that is known."""
+
+
+@dataclass(frozen=True)
+class Style:
+    """What the section builders need to know about the document that they build for."""
+
+    detail: Detail = Detail.REFERENCE
+    for_people: bool = False
+    terse: bool = False
+    """Say in a few lines what every tooli app shares."""
+    command_links: Mapping[str, str] = field(default_factory=dict)
+    group_links: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def limits(self) -> Limits:
+        """How much of a result is shown."""
+        if self.detail == Detail.REFERENCE:
+            return Limits(rows=8, keys=30, lines=30, characters=400, width=80 if self.for_people else 120)
+        if self.detail == Detail.FULL:
+            return Limits(rows=3, keys=12, lines=10, characters=160, width=400)
+        return Limits(rows=2, keys=8, lines=5, characters=80, width=400)

@@ -1,0 +1,105 @@
+"""A command's synopsis. Unlike the lines of `tooli.spec.lines` it is notation, which no shell would run."""
+
+from collections.abc import Iterable, Iterator
+
+from tooli.render import types
+from tooli.spec import lines, schemas
+from tooli.spec.arguments import is_switch, must_be_typed, placeholder
+from tooli.spec.model import CommandSpec, ParamSpec, ToolSpec
+
+_MAX_CHOICES = 8
+_MAX_PROGRAM_OPTIONS = 3
+_VALUE_WORDS = {"integer": "N", "number": "N", "object": "JSON", "string": "TEXT", "any": "VALUE"}
+
+
+def usage(spec: ToolSpec, command: CommandSpec) -> list[str]:
+    """The whole synopsis, in the pieces between which it may wrap."""
+    return [lines.line(spec), *_pieces(spec, command, _MAX_PROGRAM_OPTIONS, options=True)]
+
+
+def signature(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> str:
+    """What follows the program's name, without the options that all commands share."""
+    return " ".join(_pieces(spec, command, 0, options=options)) or lines.line(spec)
+
+
+def _pieces(spec: ToolSpec, command: CommandSpec, program_options: int, *, options: bool) -> Iterator[str]:
+    for group, word in zip(lines.groups_above(spec, command), command.name.split(), strict=True):
+        is_shown = options if group.name else len(group.params) <= program_options
+        yield from synopsis(param for param in group.params if is_shown or _is_essential(param))
+        if not is_shown and program_options:
+            yield "[GLOBAL FLAGS]"
+        yield word
+
+    shown = [param for param in command.params if options or _is_essential(param)]
+    confirmation = lines.confirmation(command, ())
+    yield from synopsis(param for param in shown if not set(confirmation) & set(param.flags))
+    if len(shown) < len(command.params):
+        yield "[OPTIONS]"
+    yield from confirmation
+
+
+def _is_essential(param: ParamSpec) -> bool:
+    return must_be_typed(param) or param.kind == "argument"
+
+
+def synopsis(params: Iterable[ParamSpec]) -> Iterator[str]:
+    """Arguments and then options, the optional ones in brackets and the exclusive ones together."""
+    slots: dict[tuple[str, str], list[ParamSpec]] = {}
+    for param in sorted(params, key=lambda param: param.kind != "argument"):
+        if param.flags or not param.secret:
+            slots.setdefault(
+                (param.exclusive_group or "", "" if param.exclusive_group else param.name), []
+            ).append(param)
+
+    for members in slots.values():
+        text = " | ".join(map(_spelling, members))
+        if not any(map(must_be_typed, members)):
+            text = f"[{text}]"
+        elif len(members) > 1:
+            text = f"({text})"
+        yield text + ("..." if members[0].repeated else "")
+
+
+def _spelling(param: ParamSpec) -> str:
+    if param.kind == "argument":
+        allowed = _choices(param)
+        return _times(f"<{allowed}>" if allowed else placeholder(param), param)
+    if not is_switch(param):
+        return f"{param.flags[0]} {value_word(param)}"
+    # The spelling that changes something is the one to know.
+    return (
+        param.negative_flags if param.schema.get("default") is True and param.negative_flags else param.flags
+    )[0]
+
+
+def value_word(param: ParamSpec) -> str:
+    """What follows an option's flag: its choices, or a word for its type."""
+    word = _choices(param) or param.metavar or _type_word(param)
+    if param.arity == "?":
+        return f"[{word}]"
+    return word if " " in word else _times(word, param)
+
+
+def _times(word: str, param: ParamSpec) -> str:
+    if isinstance(param.arity, int):
+        return " ".join([word] * max(param.arity, 1))
+    return word if param.arity == "?" or param.repeated else f"{word}..."
+
+
+def _choices(param: ParamSpec) -> str:
+    allowed = types.choices(schemas.without_null(schemas.expand(param.schema)))
+    return "|".join(map(types.as_typed, allowed)) if len(allowed) <= _MAX_CHOICES and not param.stdin else ""
+
+
+def _type_word(param: ParamSpec) -> str:
+    if param.secret or param.stdin:
+        return "FILE"
+    schema = schemas.without_null(schemas.expand(param.schema))
+    if param.repeated or param.arity != 1:
+        schema = schemas.row_of(schema) or schema
+    if schema.get("type") == "object" and param.repeated and not schemas.properties(schema):
+        return "KEY=VALUE"
+    name = types.type_name(schema).partition(" (")[0]
+    if name.startswith("list"):
+        return "JSON" if param.arity == 1 and not param.repeated else "VALUE"
+    return _VALUE_WORDS.get(name) or ("VALUE" if " " in name else name.upper())
