@@ -155,10 +155,11 @@ def _started(
         yield child
     finally:
         if child.returncode is None:
-            _kill(child)
+            kill_group(child)
 
 
-def _kill(child: subprocess.Popen[bytes]) -> None:
+def kill_group(child: subprocess.Popen[bytes]) -> None:
+    """End a child that was started in a session of its own, and all that it started."""
     if sys.platform == "win32":
         child.kill()
     else:
