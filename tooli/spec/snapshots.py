@@ -48,7 +48,9 @@ def with_outputs(spec: ToolSpec, snapshots: Snapshots) -> ToolSpec:
         if not takes_snapshot(example):
             return example
         key = fingerprint(command, example)
-        return replace(example, output=Output(value=snapshots[key], recorded=True) if key in snapshots else None)
+        return replace(
+            example, output=Output(value=snapshots[key], recorded=True) if key in snapshots else None
+        )
 
     commands = (
         replace(command, examples=tuple(filled(command, example) for example in command.examples))
@@ -62,7 +64,9 @@ def read_snapshots(path: Path) -> Snapshots:
     try:
         document = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}.", suggestion=_RECORD_AGAIN) from error
+        raise InputError(
+            f"{path}:{error.lineno}: not JSON: {error.msg}.", suggestion=_RECORD_AGAIN
+        ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: a value is too long or too deep.", suggestion=_RECORD_AGAIN) from error
 
@@ -87,7 +91,11 @@ def _read_entry(entry: Any, place: str) -> tuple[str, Any]:
 def write_snapshots(spec: ToolSpec, path: Path) -> None:
     """Make the file hold exactly the spec's recorded outputs. With none, no file is created."""
     entries = [
-        {"command": command.name, "fingerprint": fingerprint(command, example), "output": example.output.value}
+        {
+            "command": command.name,
+            "fingerprint": fingerprint(command, example),
+            "output": example.output.value,
+        }
         for command in spec.commands
         for example in command.examples
         if example.output and example.output.recorded

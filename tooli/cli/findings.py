@@ -1,0 +1,27 @@
+"""Shows a report or a diff so that a person can read it, even in the log of a piped call."""
+
+import sys
+from typing import NoReturn
+
+from tooli import Context
+from tooli.errors import ToolError
+from tooli.runtime.terminal import Terminal, escape_controls
+
+
+def wants_json(ctx: Context) -> bool:
+    """Whether `--json` was given in so many words."""
+    return isinstance(ctx.caller, Terminal) and ctx.caller.flag == "json"
+
+
+def remark(ctx: Context, text: str) -> None:
+    """Tell the person something that is not the result."""
+    if isinstance(ctx.caller, Terminal) and not ctx.quiet:
+        print(escape_controls(text), file=sys.stderr)
+
+
+def fail(ctx: Context, error: ToolError, findings: str, summary: str) -> NoReturn:
+    """Raise `error`, which holds the findings. A person gets them as text, and then only `summary`."""
+    if not isinstance(ctx.caller, Terminal) or ctx.quiet or wants_json(ctx):
+        raise error
+    remark(ctx, findings)
+    raise error if ctx.caller.mode == "json" else type(error)(summary, error.code, error.suggestion)

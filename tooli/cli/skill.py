@@ -1,0 +1,311 @@
+"""The commands and flags that print, validate, package and install a tool's skill."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+import tooli
+from tooli import ANY, Annotated, Argument, Context, Option
+from tooli.annotations import Idempotent
+from tooli.cli.findings import fail, remark, wants_json
+from tooli.cli.samples import example_on_hello
+from tooli.cli.targets import NameOption, OverlayOption, TargetArgument, tool_for
+from tooli.errors import InputError
+from tooli.runtime.built_ins import WRITING
+from tooli.runtime.output import Document
+
+if TYPE_CHECKING:
+    from tooli.sources.tool import Tool
+    from tooli.verify.report import Report
+
+AgentOption = Annotated[
+    Literal["generic", "claude-code"],
+    Option(help="The agent to write for. claude-code is shorter, with the rules first."),
+]
+
+_BAD_TARGET = {"E1000": "The target cannot be loaded, or refuses a line in its own documents"}
+_NOT_OURS = {"E3010": "A file in the way was not written by tooli, or was edited since"}
+
+
+class Written(TypedDict):
+    """What a folder now holds from us, and what we took out of it."""
+
+    folder: str
+    files: list[str]
+    removed: list[str]
+
+
+class Installed(TypedDict):
+    """Where a skill now is."""
+
+    skill: str
+    folders: list[str]
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="You want a tool's SKILL.md, or proof that its examples give what they promise.",
+    examples=[
+        example_on_hello("hello.py", "Print the skill", f"---\nname: hello\n{ANY}"),
+        example_on_hello(
+            "hello.py --validate",
+            "Run the examples",
+            {"tool": "hello", "ok": True, "passed": 1, "failed": 0, "not_run": 0, "checks": ANY, "notes": []},
+        ),
+    ],
+    error_codes={**_BAD_TARGET, "E4010": "An example, a pipe or the skill's structure failed validation"},
+    recovery_playbooks={"E4010": ["Read each diff, then correct the example or its command."]},
+)
+def generate_skill(
+    ctx: Context,
+    tool: TargetArgument = None,
+    target: AgentOption = "generic",
+    detail: Literal["auto", "full", "summary"] = "auto",
+    infer_workflows: bool = True,
+    validate: bool = False,
+    update_snapshots: bool = False,
+    example_timeout: Annotated[float, Option(min=0.1, metavar="SECONDS")] = 60,
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Print SKILL.md, or validate its examples.
+
+    Args:
+        detail: How much to say about each command. auto says as much as the token budget allows.
+        infer_workflows: Add the pipes, previews, paging and dry runs that follow from the commands.
+        validate: Run the examples and pipes that are safe to run, and print a report instead of the skill.
+        update_snapshots: With --validate, record the output of each example that states none.
+        example_timeout: How long one example may run.
+    """
+    from tooli.render import documents
+
+    if update_snapshots and not validate:
+        raise InputError(
+            "--update-snapshots goes with --validate.", suggestion="Add --validate.", field="update_snapshots"
+        )
+    loaded = tool_for(ctx, tool, overlay, program_name)
+    if not infer_workflows:
+        declared = tuple(workflow for workflow in loaded.spec.workflows if workflow.kind == "declared")
+        loaded = replace(loaded, spec=replace(loaded.spec, workflows=declared))
+    if not validate:
+        return Document(documents.skill(loaded.spec, target=target, detail=detail))
+
+    report = _validated(ctx, loaded, update_snapshots, example_timeout)
+    return report.to_dict() if wants_json(ctx) else Document(report)
+
+
+def _validated(ctx: Context, tool: Tool, update_snapshots: bool = False, timeout: float = 60) -> Report:
+    from tooli.verify.examples import validate
+    from tooli.verify.recording import update_snapshot_file
+
+    notes = []
+    if update_snapshots:
+        tool, note = update_snapshot_file(tool, timeout=timeout)
+        notes.append(note)
+    report = validate(tool, timeout=timeout)
+    report = replace(report, notes=(*notes, *report.notes))
+    if not report.ok:
+        fail(ctx, report.error(), str(report), report.summary)
+    return report
+
+
+def agent_bootstrap(ctx: Context, verified: bool = False) -> Document:
+    """Print SKILL.md for the calling agent. When verified, it shows real outputs, or fails."""
+    from tooli.render import documents
+
+    tool = tool_for(ctx, None)
+    if verified:
+        from tooli.verify.recording import with_fresh_outputs
+
+        tool = with_fresh_outputs(tool, replace_changed=False)
+        remark(ctx, str(_validated(ctx, tool)))
+    in_claude_code = os.environ.get("CLAUDECODE") or os.environ.get("CLAUDE_CODE")
+    return Document(documents.skill(tool.spec, target="claude-code" if in_claude_code else "generic"))
+
+
+def agent_manifest(ctx: Context) -> Document | dict[str, Any]:
+    """Print all that is known about the tool, as JSON."""
+    from tooli.spec import manifest
+
+    spec = tool_for(ctx, None).spec
+    return manifest.to_dict(spec) if wants_json(ctx) else Document(manifest.dumps(spec))
+
+
+def help_agent(ctx: Context, command: str = "") -> Document:
+    """Print the skill's part on one command or group, or on all of them."""
+    from tooli.render import documents
+
+    return Document(documents.help_agent(tool_for(ctx, None).spec, command))
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="You want the skill as a folder, to commit or to hand on.",
+    examples=[
+        example_on_hello(
+            "hello.py --output skills/hello",
+            "Write the skill with its references and scripts",
+            {"folder": "skills/hello", "files": ANY, "removed": []},
+        )
+    ],
+    error_codes={**_BAD_TARGET, **_NOT_OURS},
+)
+def generate_skill_package(
+    ctx: Context,
+    tool: TargetArgument = None,
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    target: AgentOption = "generic",
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> Written:
+    """Write the skill as a folder.
+
+    Args:
+        output: The skill's own folder. Agents expect it to have the skill's name.
+    """
+    from tooli.publish.packages import package_of, write_package
+
+    package = package_of(tool_for(ctx, tool, overlay, program_name).spec, target=target)
+    [changes] = write_package(package, [output])
+    if output.resolve().name != package.name:
+        remark(ctx, f"Agents load this skill only from a folder that is named '{package.name}'.")
+    return Written(folder=str(output), files=changes.files, removed=changes.removed)
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="Coding agents should know a tool, in this project or in all of a user's.",
+    examples=[
+        example_on_hello(
+            "hello.py",
+            "Install it for this project",
+            {"skill": "hello", "folders": [".claude/skills/hello", ".agents/skills/hello"]},
+        )
+    ],
+    error_codes={**_BAD_TARGET, **_NOT_OURS},
+)
+def install_skill(
+    ctx: Context,
+    tool: TargetArgument = None,
+    user: Annotated[bool, Option("--user")] = False,
+    directory: Annotated[Path | None, Option("--dir", metavar="DIR")] = None,
+    target: AgentOption = "generic",
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> Installed:
+    """Put the skill where agents look for it: in .claude/skills and .agents/skills.
+
+    Args:
+        user: Install in the home folder, for every project.
+        directory: Install in this folder of skills instead.
+    """
+    from tooli.publish.packages import package_of, write_package
+
+    if user and directory:
+        raise InputError("--user and --dir name two places.", suggestion="Give only one.", field="directory")
+    root = Path.home() if user else Path()
+    homes = [directory] if directory else [root / ".claude" / "skills", root / ".agents" / "skills"]
+
+    package = package_of(tool_for(ctx, tool, overlay, program_name).spec, target=target)
+    folders = [home / package.name for home in homes]
+    write_package(package, folders)
+    return Installed(skill=package.name, folders=list(map(str, folders)))
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="Claude Code should know how to build, test and call the tool in this project.",
+    examples=[
+        example_on_hello(
+            "hello.py --write",
+            "Keep a region of CLAUDE.md up to date",
+            {"file": "CLAUDE.md", "changed": True},
+        )
+    ],
+    error_codes=_BAD_TARGET,
+)
+def generate_claude_md(
+    ctx: Context,
+    tool: TargetArgument = None,
+    write: Annotated[bool, Option("--write")] = False,
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Print CLAUDE.md, or update it.
+
+    Args:
+        write: Update one marked region of ./CLAUDE.md, and leave the rest of the file alone.
+    """
+    from tooli.render import documents
+
+    spec = tool_for(ctx, tool, overlay, program_name).spec
+    if not write:
+        return Document(documents.claude_md(spec))
+
+    from tooli.publish.claude_md import marker_for, refresh_claude_md
+
+    revision = refresh_claude_md(Path("CLAUDE.md"), spec, marker_for(tool or ctx.app, overlay, program_name))
+    revision.save()
+    return {"file": str(revision.path), "changed": revision.is_stale}
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="A site built without the MkDocs plugin should serve skills, manifests and llms.txt.",
+    examples=[
+        example_on_hello(
+            "hello.py --output site",
+            "Add the agent files to a built site",
+            {"folder": "site", "files": ANY, "removed": []},
+        )
+    ],
+    error_codes={**_BAD_TARGET, **_NOT_OURS},
+)
+def build(
+    ctx: Context,
+    targets: Annotated[list[str], Argument(metavar="TARGET")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    skills: Annotated[list[Path], Option("--skill", metavar="DIR", default_factory=list)],
+    site_url: Annotated[str | None, Option(metavar="URL")] = None,
+    verify: Annotated[bool, Option("--verify")] = False,
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> Written:
+    """Write all agent files without MkDocs.
+
+    An llms.txt that another program wrote there is left as it is.
+
+    Args:
+        targets: The tools. The first gives the site its SKILL.md and CLAUDE.md.
+        output: The root of the site.
+        skills: A hand-written skill's folder, to publish beside them.
+        site_url: Where the site is served, for absolute links in llms.txt.
+        verify: Validate the examples first, and write nothing if one fails.
+    """
+    from tooli.publish.agent_files import agent_files
+    from tooli.publish.folders import write_files
+    from tooli.render.llms import tools_llms_txt
+    from tooli.sources.loading import load
+    from tooli.sources.tool import Target
+
+    if len(targets) > 1 and (overlay or program_name):
+        raise InputError("--overlay and --name are for a single TARGET.", suggestion="Give one TARGET.")
+    tools = [tool for target in targets for tool in load(Target(target, name=program_name, overlay=overlay))]
+    for tool in tools if verify else ():
+        remark(ctx, _validated(ctx, tool).summary)
+
+    specs = [tool.spec for tool in tools]
+    files = agent_files(specs, skill_folders=skills) | {"llms.txt": tools_llms_txt(specs).encode()}
+    changes = write_files(output, files, optional=["llms.txt"])
+    if changes.kept:
+        remark(ctx, f"{output / 'llms.txt'} is not tooli's, and was left as it is.")
+    return Written(folder=str(output), files=changes.files, removed=changes.removed)

@@ -1,0 +1,128 @@
+"""Refreshes the marked regions of a Markdown file. Every byte outside them stays."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tooli.errors import InputError, ToolError
+from tooli.files import read_text, write_atomically
+from tooli.publish.markers import END_MARKER, Marker, Region, find_regions, split_lines
+from tooli.render import documents
+from tooli.sources.loading import load_one
+from tooli.sources.tool import Target
+from tooli.spec.model import ToolSpec
+
+_LINE_ENDING = re.compile(r"\r\n?|\n")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A file's text, before and after."""
+
+    path: Path
+    old: str
+    new: str
+    regions: int
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the file needs writing."""
+        return self.old != self.new
+
+    def diff(self) -> str:
+        """The change, as a unified diff."""
+        before, after = (_LINE_ENDING.split(text) for text in (self.old, self.new))
+        names = (str(self.path), f"{self.path} (refreshed)")
+        return "\n".join(difflib.unified_diff(before, after, *names, lineterm=""))
+
+    def save(self) -> None:
+        """Write the file in one step, if it changed."""
+        if self.is_stale:
+            write_atomically(self.path, self.new)
+
+
+def refresh(paths: list[Path]) -> list[Revision]:
+    """What each file should hold. Nothing is written, and a target is loaded only once."""
+    load = cache(lambda target: load_one(target).spec)
+
+    def revise(path: Path) -> Revision:
+        text = read_text(path, exact=True)
+        regions = find_regions(text, str(path))
+        new = fill(text, regions, path, lambda marker: load(target_of(marker, path)))
+        return Revision(path, text, new, len(regions))
+
+    return [revise(path) for path in {os.path.realpath(path): path for path in paths}.values()]
+
+
+def target_of(marker: Marker, document: Path) -> Target:
+    """Paths in a marker start from its document's folder, or else from the working directory."""
+    folders = (document.parent.resolve(), Path.cwd())
+
+    def folder_of(path: str) -> Path:
+        return next((folder for folder in folders if os.path.lexists(folder / path)), folders[0])
+
+    return Target(
+        marker.target,
+        name=marker.name,
+        overlay=folder_of(marker.overlay) / marker.overlay if marker.overlay else None,
+        folder=folder_of(re.sub(r":[\w.]+$", "", marker.target)),
+        import_roots=tuple(dict.fromkeys(folders)),
+    )
+
+
+def fill(text: str, regions: list[Region], path: Path, spec_for: Callable[[Marker], ToolSpec]) -> str:
+    """The text with fresh content in each of `regions`."""
+    lines = split_lines(text)
+    pieces: list[str] = []
+    position = 0
+    for region in regions:
+        with blaming(path, region):
+            content = _content(spec_for(region.marker), region)
+        ending = line_ending(lines[region.begin])
+        pieces += lines[position : region.begin + 1]
+        pieces += (
+            f"{region.margin}{line}{ending}" if line else region.margin.rstrip() + ending for line in content
+        )
+        position = region.end
+    return "".join([*pieces, *lines[position:]])
+
+
+@contextmanager
+def blaming(path: Path, region: Region) -> Iterator[None]:
+    """Name the marker's place in any error."""
+    try:
+        yield
+    except ToolError as error:
+        error.message = f"{path}:{region.begin + 1}: {error.message}"
+        error.args = (error.message,)
+        raise
+
+
+def _content(spec: ToolSpec, region: Region) -> list[str]:
+    """The lines of a region. Blank ones set it off, since some parsers join a comment to its neighbours."""
+    markdown = documents.part(spec, region.marker.part, heading_level=region.heading_level).strip("\n")
+    if not _is_inert(markdown):
+        raise InputError(
+            "The text for this region holds a tooli marker or an unclosed fence, which would break the file.",
+            suggestion="Put the marker in a code span, or close the fence, in the tool's own sections.",
+        )
+    return ["", *_LINE_ENDING.split(markdown), ""] if markdown else []
+
+
+def _is_inert(markdown: str) -> bool:
+    """Whether markers around this text would be found again as one region."""
+    try:
+        return len(find_regions(f"{Marker('part', 'target')}\n\n{markdown}\n\n{END_MARKER}\n", "")) == 1
+    except InputError:
+        return False
+
+
+def line_ending(text: str) -> str:
+    """How the first line of a text ends."""
+    found = _LINE_ENDING.search(text)
+    return found[0] if found else "\n"

@@ -1,0 +1,138 @@
+"""Reads what a process printed, and compares it with what the documents promise."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tooli import ANY
+from tooli.run.limits import excerpt
+from tooli.run.process import Completed
+from tooli.runtime.check import Mismatch, check
+from tooli.spec import lines
+from tooli.spec.model import CommandSpec, Example, Schema, ToolSpec
+from tooli.verify.wildcards import difference, matches
+
+_ERROR_CODE = re.compile(r"\bE\d{4}\b")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """How a call ended."""
+
+    exit_code: int
+    result: Any = None
+    """The envelope's result, the rows of `--jsonl`, or else the text on stdout."""
+    is_text: bool = False
+    error_code: str | None = None
+    message: str = ""
+    """What the program said about its failure."""
+    malformed: str | None = None
+    """How the output breaks the format that was asked for."""
+
+    @property
+    def failed(self) -> bool:
+        """Whether there is no result."""
+        return self.exit_code != 0 or self.malformed is not None
+
+
+def observe(spec: ToolSpec, command: CommandSpec, example: Example, completed: Completed) -> Observed:
+    """Read the output of an example in the format that its line asks for."""
+    flag = (lines.output_flag(command, example.args) or "--json") if spec.conventions else None
+    try:
+        if flag == "--json":
+            return _read_envelope(completed)
+        if flag == "--jsonl" and completed.exit_code == 0:
+            return Observed(exit_code=0, result=_read_rows(command, completed.stdout))
+    except (ValueError, RecursionError):
+        said = excerpt(f"{completed.stdout}\n{completed.stderr}") or "nothing"
+        malformed = f"exited with {completed.exit_code}, and did not print what {flag} promises: {said}"
+        return Observed(exit_code=completed.exit_code, malformed=malformed)
+
+    code = _ERROR_CODE.search(completed.stderr) if spec.conventions else None
+    return Observed(
+        exit_code=completed.exit_code,
+        result=_tidy(completed.stdout),
+        is_text=True,
+        error_code=code[0] if code else None,
+        message=f"{completed.stderr.strip()}\n{completed.stdout.strip()}".strip(),
+    )
+
+
+def _read_envelope(completed: Completed) -> Observed:
+    match json.loads(completed.stdout), completed.exit_code:
+        case {"ok": True, "result": result}, 0:
+            return Observed(exit_code=0, result=result)
+        case {"ok": False, "error": {"code": code, "message": message}}, status if status != 0:
+            return Observed(exit_code=status, error_code=code, message=message)
+    raise ValueError("not an envelope")
+
+
+def _read_rows(command: CommandSpec, stdout: str) -> Any:
+    rows = [json.loads(line) for line in stdout.split("\n") if line.strip()]
+    is_single = command.output_schema and schema_problem(command.output_schema, rows) and len(rows) == 1
+    return rows[0] if is_single and not schema_problem(command.output_schema, rows[0]) else rows
+
+
+def _tidy(text: str) -> str:
+    """Without the line endings and trailing blanks that an author cannot see."""
+    return "\n".join(line.rstrip() for line in text.split("\n")).strip("\n")
+
+
+def schema_problem(schema: Schema | None, value: Any) -> str | None:
+    """The first way in which a JSON value breaks a schema, with its place."""
+    try:
+        check(value, schema or True)
+    except Mismatch as mismatch:
+        return str(mismatch)
+    return None
+
+
+def result_problem(command: CommandSpec, example: Example, observed: Observed) -> str | None:
+    """How a call breaks its promise, `expected_output` aside: a wrong ending, or a misshapen result."""
+    if observed.malformed:
+        return observed.malformed
+    if example.expected_error is not None:
+        if _is_error(example.expected_error, observed):
+            return None
+        return f"should fail with {example.expected_error}, but {_ending(observed)}"
+    if observed.failed:
+        return _ending(observed)
+
+    # A plan, or a choice of fields, is not what the schema describes.
+    reshaping = {"--fields", "--dry-run"} if command.supports_dry_run else {"--fields"}
+    if observed.is_text or reshaping & lines.given_flags(command, example.args):
+        return None
+    problem = schema_problem(command.output_schema, observed.result)
+    return problem and f"gave a result that breaks the output schema: {problem}"
+
+
+def _is_error(expected: str, observed: Observed) -> bool:
+    """An error is named by its code, by its exit code, or by words from its message."""
+    if observed.exit_code == 0:
+        return False
+    if expected.isdecimal():
+        return expected in (observed.error_code, str(observed.exit_code))
+    if observed.error_code and (expected == observed.error_code or _ERROR_CODE.fullmatch(expected)):
+        return expected == observed.error_code
+    return matches(f"{ANY}{expected}{ANY}", observed.message)
+
+
+def _ending(observed: Observed) -> str:
+    if observed.exit_code == 0:
+        return "succeeded"
+    code = f" and {observed.error_code}" if observed.error_code else ""
+    return f"exited with {observed.exit_code}{code}: {excerpt(observed.message) or 'no message'}"
+
+
+def output_difference(expected: Any, observed: Observed) -> str:
+    """A diff of the expected output and the real one; empty if they match."""
+    actual = observed.result
+    if observed.is_text and isinstance(expected, str):
+        expected = _tidy(expected)
+    elif observed.is_text:
+        # An overlay may state as data what the program prints as JSON.
+        with suppress(ValueError, RecursionError):
+            actual = json.loads(actual)
+    return "" if matches(expected, actual) else difference(expected, actual)
