@@ -1,3 +1,33 @@
 """Command-line tools from typed functions, with true docs for people and coding agents."""
 
+from typing import Annotated
+
+from tooli.runtime.app import Tooli
+from tooli.runtime.command import command, dry_run_support
+from tooli.runtime.context import Context, record_dry_action
+from tooli.runtime.markers import ANY, Argument, Option, PipeContract, SecretInput, StdinOr
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "ANY",
+    "Annotated",
+    "Argument",
+    "Context",
+    "Option",
+    "PipeContract",
+    "SecretInput",
+    "StdinOr",
+    "Tooli",
+    "command",
+    "dry_run_support",
+    "estimate_skill_tokens",
+    "record_dry_action",
+]
+
+
+def estimate_skill_tokens(text: str) -> int:
+    """About how many tokens a model needs for `text`."""
+    from tooli.render import tokens
+
+    return tokens.estimate_skill_tokens(text)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 __all__ = [
@@ -151,3 +151,10 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest spelling; empty if none is close."""
     match = nearest(word, known)
     return f" Did you mean '{match}'?" if match else ""
+
+
+def reject_unknown(keywords: Iterable[str], known: Collection[str], owner: str) -> None:
+    """Raise `TypeError` for the first of an author's keywords that `owner` does not take."""
+    for keyword in keywords:
+        if keyword not in known:
+            raise TypeError(f"{owner} has no keyword '{keyword}'.{did_you_mean(keyword, known)}")

@@ -1,0 +1,3 @@
+from tooli.cli.app import app
+
+app()

@@ -1,0 +1,54 @@
+"""The `tooli` command. Every command is lazy, so each call imports only its own."""
+
+from tooli import Tooli, __version__
+from tooli.runtime.built_ins import CHECKING, RUNNING, STARTING, WRITING, add_built_ins
+
+app = Tooli(
+    name="tooli",
+    version=__version__,
+    description="Document, check, serve and convert command-line tools, so that agents can use them.",
+    triggers=[
+        "write a SKILL.md for a CLI",
+        "document a Click, Typer or argparse app",
+        "check a tool's examples",
+        "clictl spec",
+        "aitool.json",
+    ],
+    anti_triggers=["writing prose documentation", "building the site itself, which `mkdocs build` does"],
+    rules=[
+        "A TARGET is `module:attribute`, `file.py[:attribute]`, an installed script's name, a saved "
+        "manifest, a clictl spec, an aitool.json file, or a folder of such files.",
+        "Naming Python code as a TARGET imports it, so name only code that you trust.",
+    ],
+    task_groups={
+        WRITING: "Produce skills, CLAUDE.md and README regions from a tool.",
+        CHECKING: "Find out whether a tool and its documents are right.",
+        STARTING: "Begin a project, or bring an existing one along.",
+        RUNNING: "Run a tool, serve it, or write it in another format.",
+    },
+)
+
+_COMMANDS = {
+    "build": (WRITING, "skill:build", "Write all agent files without MkDocs."),
+    "embed": (WRITING, "embed:embed", "Refresh the marked regions of Markdown files."),
+    "validate": (CHECKING, "specs:validate", "Report each problem in a tool's description."),
+    "test": (CHECKING, "specs:test", "Run a tool's tests and examples."),
+    "info": (CHECKING, "specs:info", "Describe a tool."),
+    "list": (CHECKING, "specs:list_tools", "List the tools in a folder."),
+    "init": (STARTING, "authoring:init", "Create a project, new or from a Typer app."),
+    "overlay": (STARTING, "overlay:overlay", "Draft the YAML that adds to an existing app's docs."),
+    "run": (RUNNING, "specs:run", "Run a tool as a tooli app."),
+    "export": (RUNNING, "specs:export", "Write a tool as clictl, aitool.json or a manifest."),
+}
+for name, (task_group, reference, summary) in _COMMANDS.items():
+    app.add_lazy(f"tooli.cli.{reference}", name, help=summary, task_group=task_group)
+
+aitool = Tooli("aitool", "Start an aitool.json file.")
+aitool.add_lazy("tooli.cli.specs:aitool_init", "init", help="Write a new aitool.json file.")
+app.add_app(aitool, task_group=STARTING)
+
+registry = Tooli("registry", "Keep a registry of aitool.json files.")
+registry.add_lazy("tooli.cli.specs:registry_update", "update", help="Bring registry.json up to date.")
+app.add_app(registry, task_group=RUNNING)
+
+add_built_ins(app, omit=())

@@ -1,0 +1,91 @@
+"""The `completion` built-in: the scripts that connect a shell to `tooli.runtime.completion`."""
+
+import re
+import shlex
+from string import Template
+from typing import Literal
+
+from tooli import Context, command
+from tooli.annotations import Idempotent, ReadOnly
+from tooli.runtime.completion import FILES
+from tooli.runtime.main import COMPLETE
+from tooli.runtime.output import Document
+
+
+class _Script(Template):
+    delimiter = "%%"
+
+
+_BASH = r"""
+%%{function}() {
+    local line=${COMP_LINE:0:COMP_POINT} words candidate
+    # Bash splits COMP_WORDS at = and :, so the line is split again here.
+    read -a words <<< "$line"
+    [[ $line == *[^\\]' ' ]] && words+=('')
+    local word=${words[${#words[@]}-1]}
+    local before_break=${word%"${word##*[=:]}"}
+    COMPREPLY=()
+    while IFS=$'\t' read -r candidate _; do
+        if [[ $candidate == %%files ]]; then
+            compopt -o default
+        else
+            COMPREPLY+=("$(printf %q "${candidate#"$before_break"}")")
+        fi
+    done < <("${words[0]}" %%complete "${words[@]:1}" 2>/dev/null </dev/null)
+}
+complete -F %%function %%program
+"""
+
+_ZSH = r"""
+%%{function}() {
+    local line
+    local -a found
+    for line in "${(@f)$(${(Q)words[1]} %%complete "${(@Q)words[2,CURRENT]}" 2>/dev/null </dev/null)}"; do
+        if [[ $line == %%files ]]; then
+            compset -P '--*='
+            _files
+            return
+        fi
+        [[ -n $line ]] && found+=("${${line//:/\\:}/$'\t'/:}")
+    done
+    _describe value found
+}
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }
+compdef %%function %%program
+"""
+
+_FISH = r"""
+function %%function
+    set -l words (commandline -opc)
+    set -l word (commandline -ct)
+    set -l found ($words[1] %%complete $words[2..-1] "$word" 2>/dev/null </dev/null)
+    if test "$found[1]" = %%files
+        __fish_complete_path "$word"
+    else
+        string join \n -- $found
+    end
+end
+complete -c %%program -f -a '(%%function)'
+"""
+
+
+@command(
+    annotations=ReadOnly | Idempotent,
+    when_to_use="A person wants Tab to complete commands, flags and choices.",
+    examples=[{"args": ["bash"], "description": "Print the script for bash"}],
+    error_codes={"E1003": "The shell is not bash, zsh or fish"},
+)
+def completion(ctx: Context, shell: Literal["bash", "zsh", "fish"]) -> Document:
+    """Print a shell's completion script.
+
+    Load it from the shell's start-up file: with `eval` in bash and zsh, or piped to `source` in fish.
+
+    Args:
+        shell: The shell to complete in.
+    """
+    name = ctx.app.title
+    script = _Script({"bash": _BASH, "zsh": _ZSH, "fish": _FISH}[shell].lstrip())
+    function = "_tooli_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+    return Document(
+        script.substitute(function=function, program=shlex.quote(name), complete=COMPLETE, files=FILES)
+    )

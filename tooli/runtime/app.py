@@ -1,0 +1,211 @@
+"""The app: a tree of commands, and what the documents say about the whole."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypedDict, Unpack, overload
+
+from tooli.errors import InternalError, reject_unknown
+from tooli.runtime.command import Command, CommandOptions, Function, check_options
+from tooli.runtime.params import Param, dashed
+
+if TYPE_CHECKING:
+    from tooli.runtime.outcome import Outcome
+    from tooli.spec.model import ToolSpec
+
+
+class AppOptions(TypedDict, total=False):
+    """The keywords of `Tooli`."""
+
+    help: str
+    triggers: Sequence[str]
+    anti_triggers: Sequence[str]
+    rules: Sequence[str]
+    workflows: Sequence[Mapping[str, Any]]
+    env_vars: Mapping[str, Mapping[str, Any] | str]
+    install: str
+    task_groups: Sequence[str] | Mapping[str, str]
+    sections: Sequence[Mapping[str, Any]]
+    omit_sections: Sequence[str]
+    default_output: str
+
+
+class Group:
+    """An app, mounted under a word of another."""
+
+    def __init__(self, app: Tooli, name: str, options: CommandOptions) -> None:
+        self.app = app
+        self.name = name
+        self.options = options
+
+    @property
+    def help(self) -> str:
+        return self.options.get("help") or self.app.help
+
+
+class Lazy:
+    """A command or a group that is imported when it is first needed."""
+
+    def __init__(self, reference: str, name: str, options: CommandOptions, omit: Sequence[str] = ()) -> None:
+        self.reference = reference
+        self.name = name
+        self.options = options
+        self.help = options.get("help", "")
+        self._omit = omit
+        self._loaded: Command | Group | None = None
+
+    def load(self) -> Command | Group:
+        if self._loaded is None:
+            target = self._import()
+            options = self.options.copy()
+            if isinstance(target, Tooli):
+                self._loaded = Group(target, self.name, options)
+            else:
+                if target.__doc__:
+                    options.pop("help", None)  # That line is for listings; the docstring says more.
+                self._loaded = Command(target, self.name, options, omit=self._omit)
+        return self._loaded
+
+    def _import(self) -> Any:
+        from pkgutil import resolve_name
+
+        try:
+            return resolve_name(self.reference)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            message = f"Command '{self.name}' cannot load {self.reference}: {cause}"
+            raise InternalError(message, code="E5001") from error
+
+
+class Tooli:
+    """A command-line tool.
+
+    Args:
+        name: The program's name, as typed.
+        description: What it is for. The first sentence opens the skill.
+        version: What `--version` prints.
+        options: What the documents say about it; see `AppOptions`.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        description: str = "",
+        version: str | None = None,
+        **options: Unpack[AppOptions],
+    ) -> None:
+        reject_unknown(options, [*AppOptions.__annotations__, "name", "description", "version"], "Tooli")
+        self.name = name
+        self.description = description or options.get("help", "")
+        self.version = version
+        self.options = options
+        self.entries: dict[str, Command | Group | Lazy] = {}
+        self.shared: Command | None = None
+        self.runs_without_command = False
+        creator = sys._getframe(1).f_globals
+        self.module: str = creator.get("__name__", "")
+        self.source_file: str | None = creator.get("__file__")
+        # An app that is built from a spec file is started by other words, and knows more about itself.
+        self.started_by: tuple[str, ...] = ()
+        self.amend: Callable[[ToolSpec], ToolSpec] | None = None
+
+    @property
+    def title(self) -> str:
+        """Its name, or else the one that it was started under."""
+        return self.name or os.path.basename(sys.argv[0])  # noqa: PTH119
+
+    @property
+    def program(self) -> tuple[str, ...]:
+        """The words that start a command line."""
+        return self.started_by or (self.title,)
+
+    @property
+    def help(self) -> str:
+        return self.description or (self.shared.help if self.shared else "")
+
+    @overload
+    def command(self, name: Function, /) -> Function: ...
+
+    @overload
+    def command(
+        self, name: str | None = None, **options: Unpack[CommandOptions]
+    ) -> Callable[[Function], Function]: ...
+
+    def command(self, name: Any = None, **options: Unpack[CommandOptions]) -> Any:
+        """Register the decorated function, unchanged, as a command. See `CommandOptions` for the keywords."""
+        reject_unknown(options, _COMMAND_KEYWORDS, "A command")
+        local_names = _local_names_of_caller()
+
+        def register(function: Function) -> Function:
+            word = name if isinstance(name, str) else dashed(function.__name__)
+            self._add(Command(function, word, options, local_names=local_names))
+            return function
+
+        return register(name) if callable(name) else register
+
+    def add_command(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str,
+        params: Sequence[Param],
+        **options: Unpack[CommandOptions],
+    ) -> None:
+        """Register a command whose parameters are data. The function takes `ctx` and `**values`."""
+        check_options(options)
+        self._add(Command(function, name, options, params=params))
+
+    def add_app(self, app: Tooli, name: str | None = None, **options: Unpack[CommandOptions]) -> None:
+        """Mount another app under a word. `help`, `task_group`, `hidden` and `deprecated` apply."""
+        check_options(options)
+        word = name or app.name
+        if not word:
+            raise TypeError("add_app needs a name, here or on the app that it adds.")
+        self._add(Group(app, word, options))
+
+    def add_lazy(self, reference: str, name: str | None = None, **options: Unpack[CommandOptions]) -> None:
+        """Register the function or app at `package.module:attribute` without importing it."""
+        check_options(options)
+        self._add(Lazy(reference, name or dashed(reference.rpartition(":")[2]), options))
+
+    def callback(self, *, invoke_without_command: bool = False) -> Callable[[Function], Function]:
+        """Run the decorated function before each command. Its parameters are options that all share."""
+        local_names = _local_names_of_caller()
+
+        def register(function: Function) -> Function:
+            self.shared = Command(function, function.__name__, {}, local_names=local_names)
+            self.runs_without_command = invoke_without_command
+            return function
+
+        return register
+
+    def _add(self, entry: Command | Group | Lazy) -> None:
+        if entry.name in self.entries:
+            raise ValueError(f"There is already a command named '{entry.name}'.")
+        self.entries[entry.name] = entry
+
+    def call(self, name: str, /, **arguments: Any) -> Outcome:
+        """Run a command, such as `"tag list"`, and return its outcome instead of printing or raising."""
+        from tooli.runtime.invoke import call
+
+        return call(self, name, arguments)
+
+    def run(self, args: Sequence[str] | None = None) -> int:
+        """Run a command line, by default the process's own, and return the exit code."""
+        from tooli.runtime.main import run
+
+        return run(self, sys.argv[1:] if args is None else args)
+
+    def __call__(self, args: Sequence[str] | None = None) -> NoReturn:
+        """Run a command line and exit."""
+        sys.exit(self.run(args))
+
+
+_COMMAND_KEYWORDS = frozenset({*CommandOptions.__annotations__, "name"})
+
+
+def _local_names_of_caller() -> Mapping[str, Any] | None:
+    frame = sys._getframe(2)
+    return None if frame.f_locals is frame.f_globals else dict(frame.f_locals)

@@ -1,0 +1,125 @@
+"""Finds each parameter's Python value: as given, else from the environment, a prompt or its default."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tooli.errors import AuthError, InputError, Suggestion, ToolError
+from tooli.runtime.check import Mismatch, without_null
+from tooli.runtime.command import Command
+from tooli.runtime.context import Context
+from tooli.runtime.params import ABSENT, REQUIRED, Param
+from tooli.runtime.request import Request
+from tooli.runtime.signature import call_hook
+from tooli.runtime.words import from_words
+
+
+def bind(command: Command, request: Request, context: Context) -> dict[str, Any]:
+    """The keyword arguments for one function of the route."""
+    values: dict[str, Any] = {}
+    context.params = values
+    for param in sorted(command.params, key=lambda param: not param.options.get("is_eager")):
+        try:
+            value = _value(param, request, context)
+            if (callback := param.options.get("callback")) and value is not ABSENT:
+                value = _through_callback(callback, param, value, context)
+        except Mismatch as mismatch:
+            raise param.invalid(mismatch) from None
+        if value is not ABSENT:
+            values[param.name] = value
+    return values
+
+
+def missing(param: Param, invocation: str) -> ToolError:
+    """The error for a required parameter that was not given."""
+    if param.secret:
+        fix = f"Set {param.envvar}, or pass {param.flags[0]} FILE."
+        return AuthError(f"The secret '{param.name}' is missing. {fix}", "E2001", fix, field=param.name)
+    ways = [f"Give {param.label}"]
+    ways += ["pipe the data in"] if param.stdin else []
+    ways += [f"set {param.envvar}"] if param.envvar else []
+    suggestion = Suggestion(fix=", or ".join(ways) + ".", example=f"{invocation} --help")
+    kind = "argument" if param.positional else "option"
+    return InputError(f"Missing {kind} {param.label}.", "E1004", suggestion, field=param.name)
+
+
+def _value(param: Param, request: Request, context: Context) -> Any:
+    if param.stdin or param.secret:
+        data = context.caller.read(param, request, context.resources)
+        if data is not ABSENT:
+            return _from_text(param, data, context) if param.secret else data
+    if param in request.values:
+        return _convert(param, request.values[param], context)
+    if param.envvar and (text := os.environ.get(param.envvar)):
+        try:
+            return _from_text(param, text, context)
+        except Mismatch as mismatch:
+            raise Mismatch(f"{mismatch} (from {param.envvar})") from None
+    if param.options.get("prompt") and context.caller.interactive:
+        return _prompt(param, context)
+    if param.required:
+        raise missing(param, request.route.invocation)
+    return _default(param, context)
+
+
+def _convert(param: Param, value: Any, context: Context) -> Any:
+    if param.secret and value is not None:
+        context.mask(str(value))
+    return param.type.convert(value)
+
+
+def _from_text(param: Param, text: str, context: Context) -> Any:
+    if param.secret:
+        context.mask(text)
+    words = [text]
+    if (param.repeated or param.arity > 1) and not text.lstrip().startswith(("[", "{")):
+        holds_paths = without_null(param.schema).get("items", {}).get("format") == "path"
+        words = text.split(os.pathsep if holds_paths else None)
+    return param.type.convert(from_words(words, param.schema))
+
+
+def _default(param: Param, context: Context) -> Any:
+    factory = param.options.get("default_factory")
+    default = factory() if factory else param.default
+    if param.secret and isinstance(default, str):
+        context.mask(default)
+    if isinstance(default, str) and not param.stdin:
+        # `out: Path = "build"` should arrive as a path. A default outside the type is left as it is.
+        try:
+            return param.type.convert(default)
+        except Mismatch:
+            return default
+    return default.copy() if isinstance(default, list | dict | set) else default
+
+
+def _prompt(param: Param, context: Context) -> Any:
+    prompt, ask = param.options["prompt"], context.caller.ask
+    hidden = param.secret or param.options.get("hide_input", False)
+    question = prompt if isinstance(prompt, str) else param.name.replace("_", " ").capitalize()
+    if param.kind == "flag":
+        question += " [Y/n]" if param.default is True else " [y/N]"
+    elif not hidden and param.default not in (REQUIRED, ABSENT, None):
+        question += f" [{getattr(param.default, 'value', param.default)}]"
+    complaint = ""
+    while True:
+        answer = ask(complaint + question, hidden=hidden)
+        if not answer and not param.required:
+            return _default(param, context)
+        if param.options.get("confirmation_prompt") and answer != ask("Again", hidden=hidden):
+            complaint = "The two answers differ.\n"
+        elif answer:
+            try:
+                return _from_text(param, answer, context)
+            except Mismatch as mismatch:
+                complaint = "That is not valid.\n" if hidden else f"Invalid value: {mismatch}\n"
+
+
+def _through_callback(callback: Any, param: Param, value: Any, context: Context) -> Any:
+    try:
+        return call_hook(callback, context, value, param=param)
+    except InputError as error:
+        error.field = error.field or param.name
+        raise
+    except ValueError as error:
+        raise Mismatch(str(error)) from error

@@ -1,0 +1,84 @@
+"""Works out what may come next on a command line, for the shells' completion scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from tooli.errors import ToolError
+from tooli.runtime.app import Tooli
+from tooli.runtime.check import alternatives, without_null
+from tooli.runtime.context import Caller, Context
+from tooli.runtime.docstring import parse_docstring
+from tooli.runtime.flags import GLOBAL_FLAGS, useful_flags
+from tooli.runtime.params import Param
+from tooli.runtime.parser import CommandLine
+from tooli.runtime.request import Request
+from tooli.runtime.signature import call_hook
+
+FILES = ":files"
+"""Printed alone, it leaves the completing to the shell's own file names."""
+
+Candidates = Iterator[tuple[str, str]]
+
+
+def print_candidates(app: Tooli, words: Sequence[str]) -> None:
+    """Print a line of `value<TAB>help` for each way to finish the last word."""
+    *before, partial = words or [""]
+    prefix = ""
+    if partial.startswith("--") and "=" in partial:
+        flag, _, partial = partial.partition("=")
+        before, prefix = [*before, flag], f"{flag}="
+    try:
+        for value, help in _candidates(CommandLine(app, before), partial):
+            if value == FILES:
+                print(FILES)
+            elif value.startswith(partial):
+                print(f"{prefix}{value}\t{' '.join(help.split())}".rstrip("\t"))
+    except ToolError:
+        return  # A broken command has nothing to offer, and a prompt is no place for its error.
+
+
+def _candidates(line: CommandLine, partial: str) -> Candidates:
+    param, route = line.awaiting, line.named_route
+    if param and not param.positional:
+        yield from _values(param, line, partial)
+    elif partial.startswith("-"):
+        yield from _flags(line)
+    elif route.command is None and line.error is None:
+        from tooli.runtime.built_ins import built_ins
+
+        hidden_until_begun = built_ins().entries if partial and not route.groups else {}
+        for name, entry in {**hidden_until_begun, **route.entries()}.items():
+            if name.startswith(partial):
+                yield name, parse_docstring(entry.help).summary
+    elif param:
+        yield from _values(param, line, partial)
+
+
+def _flags(line: CommandLine) -> Candidates:
+    route = line.route
+    for owner in [*filter(None, [route.command]), *route.callbacks]:
+        docstring = parse_docstring(owner.help)
+        for param in owner.params:
+            if not (param.positional or param.options.get("hidden")):
+                yield from (
+                    (flag, docstring.help_for(param)) for flag in (*param.flags, *param.negative_flags)
+                )
+    for flag in useful_flags(route) if route.command else GLOBAL_FLAGS.values():
+        yield flag.flags[0], flag.options["help"]
+
+
+def _values(param: Param, line: CommandLine, partial: str) -> Candidates:
+    if complete := param.options.get("autocompletion"):
+        context = Context(Request(line.route), Caller())
+        given = line.words_by_param()
+        context.params = {each.name: words if each.repeated else words[-1] for each, words in given.items()}
+        for found in call_hook(complete, context, partial, args=line.words, param=param):
+            yield found if isinstance(found, tuple) else (str(found), "")
+        return
+    shape = without_null(param.schema)
+    members = alternatives(shape["items"] if isinstance(shape.get("items"), dict) else shape)
+    if param.stdin or param.secret or any(member.get("format") == "path" for member in members):
+        yield FILES, ""
+    else:
+        yield from ((str(choice), "") for member in members for choice in member.get("enum", ()))

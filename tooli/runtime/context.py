@@ -1,0 +1,138 @@
+"""What a command knows about its call, and what the calling interface offers it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, ExitStack
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tooli.errors import InputError, Suggestion
+
+if TYPE_CHECKING:
+    from tooli.runtime.app import Tooli
+    from tooli.runtime.dry_run import DryRun
+    from tooli.runtime.outcome import Outcome
+    from tooli.runtime.params import Param
+    from tooli.runtime.request import Request
+
+Item = TypeVar("Item")
+
+current_dry_run: ContextVar[DryRun | None] = ContextVar("current_dry_run", default=None)
+
+
+class Caller:
+    """The interface that makes a call. This one is a program: it has no terminal and no stdin."""
+
+    interactive = False
+    streams_rows = False
+    confirm_with = "yes: true"
+    """How this interface says yes in advance."""
+
+    def capture(self, printed: list[str], request: Request) -> AbstractContextManager[None]:
+        """Collect what the command prints."""
+        from tooli.runtime.printing import captured
+
+        return captured(printed)
+
+    def read(self, param: Param, request: Request, resources: ExitStack) -> Any:
+        """A `StdinOr` parameter's value or a secret's text, if this interface reads them from files."""
+        from tooli.runtime.params import ABSENT
+
+        return ABSENT
+
+    def ask(self, question: str, *, hidden: bool = False) -> str:
+        """A person's answer. Called only when `interactive`."""
+        raise NotImplementedError
+
+    def write_rows(self, rows: Iterator[Any]) -> None:
+        """Pass rows on as they come. Called only when `streams_rows`."""
+        raise NotImplementedError
+
+    def progress(self, done: float, total: float | None, message: str) -> None:
+        """Show how far the work is."""
+
+    def abandon(self, outcome: Outcome) -> None:
+        """The work is past its deadline and will not stop. Called from another thread."""
+
+
+class Context:
+    """Given to any command or callback that has a parameter of this type.
+
+    Attributes:
+        app: The app that was called.
+        command: The words that name the command, such as `tag list`.
+        obj: Free for a callback to fill and for commands to read.
+        params: The values of the running function's parameters.
+        invoked_subcommand: In a callback, the next word of the command, if any.
+        dry_run: Whether this is a preview.
+        yes: Whether the caller agreed in advance to any question.
+        verbose: Whether `--verbose` was given.
+        quiet: Whether `--quiet` was given.
+        resources: Whatever is entered here is closed when the call ends.
+    """
+
+    def __init__(self, request: Request, caller: Caller) -> None:
+        self.app: Tooli = request.route.root
+        self.command = request.route.name
+        self.obj: Any = None
+        self.params: dict[str, Any] = {}
+        self.invoked_subcommand: str | None = None
+        self.dry_run = bool(request.controls.get("dry_run"))
+        self.yes = bool(request.controls.get("yes"))
+        self.verbose = bool(request.controls.get("verbose"))
+        self.quiet = bool(request.controls.get("quiet"))
+        self.resources = ExitStack()
+        self.caller = caller
+        self.secrets: list[str] = []
+        self._line = request.line
+
+    def confirm(self, question: str) -> None:
+        """Raise `InputError` unless this is a dry run, `--yes` was given, or a person says yes."""
+        if self.yes or active_dry_run():
+            return
+        if not self.caller.interactive:
+            fix = f"If this is intended, add {self.caller.confirm_with}."
+            raise InputError(
+                f"Confirmation is needed: {question}",
+                code="E1007",
+                field="yes",
+                suggestion=Suggestion("confirm", fix, self._line and self._line("--yes")),
+            )
+        if self.caller.ask(f"{question} [y/N]").strip().lower() not in ("y", "yes"):
+            raise InputError("Cancelled.", code="E1008", suggestion="Answer y to go on.", is_retryable=False)
+
+    def mask(self, secret: str) -> None:
+        """Hide this text in all output of the call, as a `SecretInput` is hidden."""
+        from tooli.runtime.masking import spellings
+        from tooli.runtime.printing import masked
+
+        forms = spellings(secret)
+        self.secrets = sorted({*self.secrets, *forms}, key=len, reverse=True)
+        self.resources.enter_context(masked(forms))
+
+    def progress(self, done: float, total: float | None = None, message: str = "") -> None:
+        """Report how far the work is: a bar on a terminal, a notification over MCP, else nothing."""
+        if not self.quiet:
+            self.caller.progress(done, total, message)
+
+    def track(self, items: Iterable[Item], message: str = "", total: int | None = None) -> Iterator[Item]:
+        """Yield the items, and report progress after each."""
+        total = len(items) if total is None and isinstance(items, Sized) else total
+        for done, item in enumerate(items, 1):
+            yield item
+            self.progress(done, total, message)
+
+
+def active_dry_run() -> DryRun | None:
+    """The dry run that the calling code is part of."""
+    dry_run = current_dry_run.get()
+    return dry_run if dry_run and dry_run.running else None
+
+
+def record_dry_action(action: str, target: object, details: dict[str, Any] | None = None) -> bool:
+    """In a dry run, add a step to the plan and return true. Otherwise return false: do the work."""
+    dry_run = active_dry_run()
+    if dry_run:
+        dry_run.plan.append({"action": action, "target": target, "details": details or {}})
+    return dry_run is not None

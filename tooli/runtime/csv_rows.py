@@ -1,0 +1,86 @@
+"""Reads CSV as people save it: with any usual separator, a title above the header, and empty rows."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from tooli.runtime.check import Mismatch, Schema, fits
+from tooli.runtime.types import ValueType
+from tooli.runtime.words import from_word
+
+_SEPARATORS = ",;\t|"
+_MOST_LINES_ABOVE_HEADER = 20
+_MOST_CHARACTERS_IN_A_FIELD = 32 * 1024 * 1024
+
+
+def csv_rows(lines: Iterator[tuple[int, str]], row: ValueType) -> Iterator[Any]:
+    csv.field_size_limit(_MOST_CHARACTERS_IN_A_FIELD)
+    fields: Schema = row.schema.get("properties", {})
+    from_header, separator = _find_header(lines, fields)
+    lines_above = from_header[0][0] - 1
+    texts = (line for _, line in chain(from_header, lines))
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        names = _column_names(next(reader), row.schema)
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield row.convert(_record(names, cells, row.schema))
+    except (Mismatch, csv.Error) as error:
+        raise Mismatch(f"line {lines_above + reader.line_num}: {error}") from None
+
+
+def _find_header(lines: Iterator[tuple[int, str]], fields: Schema) -> tuple[list[tuple[int, str]], str]:
+    """The lines read from the header on, and the separator.
+
+    The header is the first line that names a field, or with no known fields the first that has two cells.
+    """
+    known = set(map(_folded, fields))
+    read = []
+    for number, line in islice(lines, _MOST_LINES_ABOVE_HEADER):
+        read.append((number, line))
+        scores = {}
+        for separator in _SEPARATORS:
+            cells = [cell for cell in next(csv.reader([line], delimiter=separator), []) if cell.strip()]
+            scores[separator] = len(known & set(map(_folded, cells))) if known else len(cells) - 1
+        best = max(scores, key=scores.__getitem__)
+        if scores[best] > 0 and not line.lower().startswith("sep="):
+            return read[-1:], best
+    return read, ","
+
+
+def _folded(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _column_names(header: list[str], schema: Schema) -> list[str]:
+    fields = schema.get("properties", {})
+    by_folded = {_folded(name): name for name in fields}
+    names = [cell.strip() for cell in header]
+    names = [name if name in fields else by_folded.get(_folded(name), name) for name in names]
+    if missing := [name for name in schema.get("required", ()) if name not in names]:
+        raise Mismatch(f"the header has no column '{missing[0]}'; it has {', '.join(filter(None, names))}")
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise Mismatch(f"the header has the column '{repeated[0]}' twice")
+    return names
+
+
+def _record(names: list[str], cells: list[str], schema: Schema) -> dict[str, Any]:
+    if any(cell.strip() for cell in cells[len(names) :]):
+        raise Mismatch(f"it has {len(cells)} cells, and the header has {len(names)}")
+    fields, others = schema.get("properties", {}), schema.get("additionalProperties")
+    record = {}
+    for name, cell in zip(names, chain(cells, [""] * len(names)), strict=False):
+        field, text = fields.get(name, others if isinstance(others, dict) else {}), cell.strip()
+        try:
+            if text and not name:
+                raise Mismatch(f"'{text}' is in a column that has no name")
+            if text:
+                record[name] = from_word(text, field)
+            elif name and (name not in fields or name in schema.get("required", ())):
+                record[name] = None if field and fits(None, field) else from_word("", field)
+        except Mismatch as mismatch:
+            raise (mismatch.under(name) if name else mismatch) from None
+    return record

@@ -1,0 +1,100 @@
+"""Decides which defaults may be printed. Many are facts about the machine or the day, not about the tool."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from enum import Enum
+from typing import Any
+
+from tooli.runtime.jsonable import to_json
+from tooli.runtime.params import ABSENT, Param
+
+_DAY = 86_400
+_SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "AUTH", "DSN", "DATABASE_URL")
+_VALUE_TYPES = ("date", "datetime", "time", "Decimal", "UUID")
+
+
+def published_default(param: Param) -> Any:
+    """A parameter's default as JSON, or `ABSENT`."""
+    if param.secret or param.default is None or param.options.get("show_default") is False:
+        return ABSENT
+    return publishable(param.default)
+
+
+def publishable(value: Any) -> Any:
+    """`value` as JSON, or `ABSENT` for a sentinel, a function, the time, a local path or a leaked secret.
+
+    A path in the home folder is written with `~`.
+    """
+    if isinstance(value, Enum):
+        is_sentinel = type(value).__name__.strip("_").lower().startswith(("sentinel", "missing", "unset"))
+        return ABSENT if is_sentinel else publishable(value.value)
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return _collection(value)
+    if isinstance(value, str | os.PathLike):
+        return _text(str(value))
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | float):
+        return ABSENT if abs(value - time.time()) < _DAY or to_json(value) is None else value
+    if type(value).__name__ in _VALUE_TYPES:
+        return ABSENT if _is_fresh(value) else to_json(value)
+    is_record = hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
+    return publishable(to_json(value)) if is_record and not isinstance(value, type) else ABSENT
+
+
+def _collection(value: Any) -> Any:
+    items = [publishable(item) for item in (value.values() if isinstance(value, dict) else value)]
+    if any(item is ABSENT for item in items):
+        return ABSENT
+    if isinstance(value, dict):
+        return to_json(dict(zip(value, items, strict=True)))
+    return sorted(items, key=str) if isinstance(value, set | frozenset) else items
+
+
+def _is_fresh(value: Any) -> bool:
+    """Whether a date, a time or an id was probably made when the app was imported."""
+    if hasattr(value, "toordinal"):
+        return bool(
+            abs(value.toordinal() - value.today().toordinal()) <= 1 or getattr(value, "microsecond", 0)
+        )
+    return bool(getattr(value, "microsecond", 0) or getattr(value, "version", None))
+
+
+def _text(text: str) -> Any:
+    today = (
+        time.strftime(form, moment)
+        for form in ("%Y-%m-%d", "%Y%m%d")
+        for moment in (time.localtime(), time.gmtime())
+    )
+    if re.search(r" at 0x[0-9a-f]+", text) or any(day in text for day in today) or _is_from_environment(text):
+        return ABSENT
+    home = os.path.expanduser("~")  # noqa: PTH111
+    if any(_mentions(text, folder) for folder in _local_folders() if not _mentions(home, folder)):
+        return ABSENT
+    if _mentions(text, home):
+        return "~" + text.removeprefix(home) if text.startswith(home) else ABSENT
+    return text
+
+
+def _is_from_environment(text: str) -> bool:
+    names = (name.upper() for name, value in os.environ.items() if text and value == text)
+    return any(
+        name in ("USER", "LOGNAME", "HOSTNAME") or any(map(name.__contains__, _SECRET_WORDS))
+        for name in names
+    )
+
+
+def _local_folders() -> Iterator[str]:
+    yield from (os.getcwd(), sys.prefix, os.environ.get("TMPDIR", ""))  # noqa: PTH109
+    for entry in sys.path:
+        yield entry.removesuffix(f"{os.sep}src")
+
+
+def _mentions(text: str, folder: str) -> bool:
+    folder = folder.rstrip(os.sep)
+    return os.path.isabs(folder) and f"{folder}{os.sep}" in f"{text}{os.sep}"  # noqa: PTH117

@@ -1,0 +1,67 @@
+"""The flags that every app has."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.route import Route
+
+
+def _switch(*flags: str, help: str) -> Param:
+    return _flag({"type": "boolean"}, *flags, help=help)
+
+
+def _flag(schema: dict[str, Any], *flags: str, help: str, metavar: str = "") -> Param:
+    name = flags[0].removeprefix("--").replace("-", "_")
+    return Param(name, schema, flags=flags, default=ABSENT, help=help, metavar=metavar)
+
+
+_ALL = (
+    _switch("--json", help="Print one JSON envelope. The default when piped."),
+    _switch("--jsonl", help="Print one JSON row per line, as each is produced."),
+    _switch("--text", help="Print for people. The default on a terminal."),
+    _switch("--plain", help="Print tab-separated values."),
+    _switch("--csv", help="Print CSV with a header row."),
+    _flag({"type": "string"}, "--fields", metavar="A,B", help="Keep only these comma-separated fields."),
+    _flag({"type": "integer", "minimum": 1}, "--limit", metavar="N", help="Return at most this many rows."),
+    _flag({"type": "string"}, "--cursor", metavar="CURSOR", help="Go on from an earlier page's next_cursor."),
+    _switch("--dry-run", help="Show the plan and change nothing."),
+    _switch("--yes", "-y", help="Confirm in advance, so that nothing is asked."),
+    _flag({"type": "number", "exclusiveMinimum": 0}, "--timeout", metavar="N", help="Stop after N seconds."),
+    _switch("--quiet", "-q", help="Leave out progress and warnings."),
+    _switch("--verbose", "-v", help="Add the traceback to an internal error."),
+    _switch("--no-color", help="Print without colour."),
+    _switch("--help", "-h", help="Show help."),
+    _switch("--version", help="Show the version."),
+    _switch("--schema", help="Print the input and output JSON Schemas."),
+    _switch("--help-agent", help="Print this part of the skill."),
+    _switch("--agent-bootstrap", help="Print the whole SKILL.md."),
+    _switch("--verified", help="With --agent-bootstrap, run the examples first."),
+    _switch("--agent-manifest", help="Print the tool's description as JSON."),
+)
+GLOBAL_FLAGS = {param.name: param for param in _ALL}
+MODES = ("json", "jsonl", "text", "plain", "csv")
+QUESTIONS = ("help", "version", "schema", "help_agent", "agent_bootstrap", "agent_manifest")
+"""These ask about the app instead of running it."""
+CONTROLS = ("fields", "limit", "cursor", "dry_run", "yes", "timeout")
+"""These change how a command runs, through any interface."""
+
+
+def useful_flags(route: Route) -> list[Param]:
+    """The global flags that do something for the route's command, and that no parameter has taken over."""
+    command = route.command
+    assert command
+    pipe = command.pipe("output")
+    useful = {
+        "csv": pipe is not None and pipe.format == "csv",
+        "fields": command.returns_objects or command.options.get("paginated", False),
+        "limit": command.options.get("paginated", False),
+        "cursor": command.takes_cursor,
+        "dry_run": command.supports_dry_run,
+        "yes": command.needs_confirmation,
+        "verified": False,
+    }
+    shared = {command.own_switch("yes"), command.own_switch("dry_run")}
+    taken = {flag for param in route.params if param not in shared for flag in param.flags}
+    return [param for param in _ALL if useful.get(param.name, True) and param.flags[0] not in taken]

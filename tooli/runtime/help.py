@@ -1,0 +1,233 @@
+"""Writes `--help`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tooli.runtime.app import Group, Lazy
+from tooli.runtime.check import Schema, alternatives, without_null
+from tooli.runtime.command import Command
+from tooli.runtime.defaults import published_default
+from tooli.runtime.docstring import Docstring, parse_docstring
+from tooli.runtime.flags import GLOBAL_FLAGS, useful_flags
+from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.route import Route
+from tooli.runtime.style import BOLD, CYAN, DIM, YELLOW, painter
+from tooli.runtime.terminal import escape_controls
+from tooli.runtime.words import is_mapping
+
+Rows = Sequence[tuple[str, str]]
+
+_WIDEST_LABEL = 30
+_EXPLAINED_AT_A_COMMAND = ("csv", "limit", "cursor", "dry_run", "yes")
+_EXPLAINED_AT_THE_ROOT = ("json", "agent_bootstrap", "version", "help")
+
+
+def help_text(route: Route, *, color: bool) -> str:
+    page = _Page(color)
+    if route.command:
+        _command_help(page, route, route.command)
+    else:
+        _group_help(page, route)
+    return "\n\n".join(page.blocks)
+
+
+class _Page:
+    def __init__(self, color: bool) -> None:
+        self.paint = painter(color)
+        self.blocks: list[str] = []
+        self.width = min(_screen_width(), 100)
+
+    def opening(self, usage: Sequence[str], docstring: Docstring) -> None:
+        self.blocks.append(f"{self.paint(YELLOW, 'Usage:')} {self.paint(BOLD, ' '.join(usage))}")
+        self.paragraph(docstring.summary)
+        for paragraph in docstring.description.split("\n\n"):
+            self.paragraph(paragraph)
+
+    def paragraph(self, text: str, style: str | None = None) -> None:
+        if text:
+            # Lists and indented blocks keep their lines.
+            is_prose = all(line[:1].isalpha() or line[:1] in "`(\"'" for line in text.split("\n"))
+            text = escape_controls("\n".join(self._wrap(text, self.width)) if is_prose else text)
+            self.blocks.append(self.paint(style, text) if style else text)
+
+    def section(self, title: str, rows: Rows, label_width: int | None = None) -> None:
+        if not rows:
+            return
+        column = label_width or _label_width(rows)
+        lines = [self.paint(YELLOW, f"{title}:")]
+        for label, text in rows:
+            wrapped = self._wrap(escape_controls(text), max(self.width - column - 4, 20))
+            beside = (
+                " " * (column - len(label) + 2) + wrapped.pop(0) if wrapped and len(label) <= column else ""
+            )
+            lines.append(f"  {self.paint(CYAN, label)}{beside}")
+            lines += [" " * (column + 4) + line for line in wrapped]
+        self.blocks.append("\n".join(lines))
+
+    def _wrap(self, text: str, width: int) -> list[str]:
+        text = " ".join(text.split())
+        if len(text) <= width:
+            return [text] if text else []
+        return textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
+
+
+def _screen_width() -> int:
+    if os.environ.get("COLUMNS", "").isdigit():
+        return max(int(os.environ["COLUMNS"]), 40)
+    try:
+        return os.get_terminal_size().columns or 100
+    except OSError:
+        return 100
+
+
+def _label_width(rows: Rows) -> int:
+    return max((len(label) for label, _ in rows if len(label) <= _WIDEST_LABEL), default=_WIDEST_LABEL // 2)
+
+
+def _group_help(page: _Page, route: Route) -> None:
+    shared = [param for param in route.params if param.positional]
+    help = route.groups[-1].help if route.groups else route.app.help
+    page.opening([route.invocation, *map(_usage_word, shared), "COMMAND", "[OPTIONS]"], parse_docstring(help))
+    sections: dict[str, list[tuple[str, str]]] = {
+        name: [] for name in route.root.options.get("task_groups", ())
+    }
+    for name, entry in route.entries().items():
+        sections.setdefault(entry.options.get("task_group", "Commands"), []).append((name, _listing(entry)))
+    width = _label_width([row for rows in sections.values() for row in rows])
+    for title, rows in sections.items():
+        page.section(title, rows, width)
+    taken = {flag for param in route.params for flag in param.flags}
+    explained = [GLOBAL_FLAGS[name] for name in _EXPLAINED_AT_THE_ROOT]
+    rows = [_row(flag, flag.options["help"]) for flag in explained if flag.flags[0] not in taken]
+    page.section("Options", [*_param_rows(route.callbacks), *rows])
+    page.section("Example", next(filter(None, map(_example, _loaded_commands(route))), []))
+    page.paragraph(f"Run '{route.invocation} COMMAND --help' for a command's options.", DIM)
+    if not route.groups:
+        from tooli.runtime.built_ins import built_ins
+
+        if others := [name for name in built_ins().entries if name not in route.app.entries]:
+            page.paragraph(f"Also built in: {', '.join(others)}.", DIM)
+
+
+def _listing(entry: Command | Group | Lazy) -> str:
+    marks = [f"({mark})" for mark in ("default", "deprecated") if entry.options.get(mark)]
+    summary = entry.help.strip().partition("\n\n")[0]
+    return " ".join([parse_docstring(summary).summary if ":" in summary else summary, *marks])
+
+
+def _loaded_commands(route: Route) -> Iterator[Route]:
+    for name, entry in route.entries().items():
+        if not isinstance(entry, Lazy) and (following := route.step(name)):
+            yield from [following] if following.command else _loaded_commands(following)
+
+
+def _command_help(page: _Page, route: Route, command: Command) -> None:
+    visible = [param for param in command.params if not param.options.get("hidden")]
+    needed = [
+        _usage_word(param) for param in visible if param.positional or (param.required and not param.secret)
+    ]
+    page.opening([route.invocation, *needed, "[OPTIONS]"], parse_docstring(command.help))
+    if route.deprecation is not None:
+        page.paragraph(f"Deprecated. {route.deprecation}", YELLOW)
+    shared = {command.own_switch("yes"), command.own_switch("dry_run")}
+    flags = [
+        flag for flag in useful_flags(route) if not any(own and flag.flags[0] in own.flags for own in shared)
+    ]
+    explained = [_row(flag, flag.options["help"]) for flag in flags if flag.name in _EXPLAINED_AT_A_COMMAND]
+    page.section("Arguments", _param_rows([command], positional=True))
+    page.section("Options", [*_param_rows([command, *route.callbacks]), *explained])
+    page.section("Example", _example(route))
+    others = (flag.flags[0] for flag in flags if flag.name not in _EXPLAINED_AT_A_COMMAND)
+    page.paragraph(f"Also: {', '.join(others)}.", DIM)
+
+
+def _example(route: Route) -> Rows:
+    command = route.command
+    assert command
+    for example in command.options.get("examples", ()):
+        if not example.get("expected_error") and example.get("stdin") is None:
+            words = example.get("args", ())
+            line = f"{route.invocation} {words if isinstance(words, str) else shlex.join(map(str, words))}"
+            return [(line.rstrip(), "")]
+    return []
+
+
+def _usage_word(param: Param) -> str:
+    if not param.positional:
+        return f"{param.flags[0]} {param.metavar}" if param.arity else param.flags[0]
+    word = " ".join([param.metavar] * param.arity) + ("..." if param.repeated else "")
+    return word if param.required and not param.stdin else f"[{word}]"
+
+
+def _param_rows(owners: Sequence[Command], *, positional: bool = False) -> Rows:
+    rows = []
+    for owner in owners:
+        docstring = parse_docstring(owner.help)
+        for param in owner.params:
+            if param.positional == positional and not param.options.get("hidden"):
+                facts = "; ".join(_facts(param))
+                rows.append(_row(param, f"{docstring.help_for(param)} {facts and f'[{facts}]'}"))
+    return rows
+
+
+def _row(param: Param, text: str) -> tuple[str, str]:
+    if param.positional:
+        return param.metavar, text
+    label = ", ".join(sorted(param.flags, key=lambda flag: flag.startswith("--")))
+    if param.negative_flags:
+        label += f" / {', '.join(param.negative_flags)}"
+    return " ".join([label, *[_value_name(param)] * param.arity]), text
+
+
+def _value_name(param: Param) -> str:
+    if param.secret or param.options.get("metavar"):
+        return param.metavar
+    shape = _item(param.schema)
+    if param.stdin:
+        return "FILE"
+    if is_mapping(shape):
+        return "KEY=VALUE"
+    kind = shape.get("format") or ("choice" if "enum" in shape else shape.get("type"))
+    names = {"string": "TEXT", "object": "JSON", "array": "VALUE", "boolean": "BOOL", None: "VALUE"}
+    return names.get(kind, str(kind).upper()) if not isinstance(kind, list) else "VALUE"
+
+
+def _item(schema: Schema) -> Schema:
+    shape = without_null(schema)
+    return without_null(shape["items"]) if isinstance(shape.get("items"), dict) else shape
+
+
+def _facts(param: Param) -> Iterator[str]:
+    if param.stdin:
+        yield "a file, or - or nothing to read stdin"
+        return
+    shape = {**param.schema, **_item(param.schema)}
+    if choices := [
+        choice for member in alternatives(_item(param.schema)) for choice in member.get("enum", ())
+    ]:
+        yield f"choices: {', '.join(map(_shown, choices))}"
+    signs = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
+    if "minimum" in shape and "maximum" in shape:
+        yield f"{shape['minimum']} to {shape['maximum']}"
+    else:
+        yield from (f"{sign} {shape[keyword]}" for keyword, sign in signs.items() if keyword in shape)
+    if not param.positional and (param.repeated or param.kind == "count"):
+        yield "repeatable"
+    if param.envvar:
+        yield f"env: {param.envvar}"
+    default = published_default(param)
+    if default not in (ABSENT, "", [], {}) and default is not False:
+        yield f"default: {_shown(default)}"
+    if param.required and not param.positional:
+        yield "required"
+
+
+def _shown(value: Any) -> str:
+    from tooli.runtime.output import json_text
+
+    return value if isinstance(value, str) else json_text(value)

@@ -1,0 +1,234 @@
+"""The one way to run a command.
+
+Confirmation, dry runs, timeouts, paging and masking happen here, so that no interface can skip them.
+Nothing here prints.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import AsyncIterator, Awaitable, Container, Iterator, Mapping
+from typing import Any
+
+from tooli.errors import InputError, InternalError, Suggestion, ToolError, ToolRuntimeError
+from tooli.runtime.app import Tooli
+from tooli.runtime.binding import bind
+from tooli.runtime.command import Command
+from tooli.runtime.context import Caller, Context, active_dry_run
+from tooli.runtime.jsonable import to_json
+from tooli.runtime.outcome import Fields, Outcome
+from tooli.runtime.request import Request
+from tooli.runtime.route import Route, find
+
+
+def call(
+    app: Tooli,
+    name: str,
+    arguments: Mapping[str, Any],
+    caller: Caller | None = None,
+    *,
+    remote: bool = False,
+) -> Outcome:
+    """Run the command `name` with arguments by name, controls such as `yes` and `limit` among them.
+
+    A `remote` caller cannot set secrets, nor parameters that are `local_only`.
+    """
+    route = Route(app)
+    try:
+        route = find(app, name)
+        request = Request(route if route.command else route.default() or route)
+        request.fill(arguments, remote=remote)
+    except ToolError as error:
+        return Outcome(meta_of(route), error)
+    return invoke(request, caller or Caller())
+
+
+def invoke(request: Request, caller: Caller) -> Outcome:
+    """Run a request. Every failure but Ctrl-C becomes the outcome's error."""
+    route = request.route
+    if route.command is None:
+        return Outcome(meta_of(route), route.missing_command())
+    return _Invocation(route.command, request, caller).run()
+
+
+def meta_of(route: Route) -> dict[str, Any]:
+    tool = ".".join([route.root.title, *route.words])
+    return {"tool": tool, "version": route.root.version, "duration_ms": 0, "truncated": False}
+
+
+def refuse_useless_controls(command: Command, names: Container[str]) -> None:
+    """A control that would be ignored is an error: the caller counts on it."""
+    for name, accepted in {"limit": command.options.get("paginated"), "cursor": command.takes_cursor}.items():
+        if name in names and not accepted:
+            message = f"'{command.name}' is not paginated, so it does not take --{name}."
+            raise InputError(message, "E1002", f"Leave out --{name}.", field=name)
+    if "dry_run" in names and not (command.supports_dry_run or command.read_only):
+        raise InputError(
+            f"'{command.name}' does not support --dry-run, so nothing was run.",
+            code="E1006",
+            field="dry_run",
+            suggestion="Leave out --dry-run only if you mean to make the change.",
+            is_retryable=False,
+        )
+
+
+class _Invocation:
+    def __init__(self, command: Command, request: Request, caller: Caller) -> None:
+        self.command = command
+        self.request = request
+        self.caller = caller
+        self.context = Context(request, caller)
+        self.outcome = Outcome(meta_of(request.route))
+        self.plan: list[Any] = []
+        self.event_loop: Any = None
+
+    def run(self) -> Outcome:
+        started = time.perf_counter()
+        printed: list[str] = []
+        try:
+            with self.caller.capture(printed, self.request), self.context.resources:
+                self._prepare_and_run()
+        except SystemExit as stop:
+            self._exited(stop)
+        except ToolError as error:
+            self._failed(error)
+        except Exception as error:
+            self._crashed(error)
+        self.outcome.meta["duration_ms"] = round((time.perf_counter() - started) * 1000)
+        return self._finish("".join(printed))
+
+    def _prepare_and_run(self) -> None:
+        route, controls = self.request.route, self.request.controls
+        refuse_useless_controls(self.command, [name for name, value in controls.items() if value])
+        functions = [
+            (owner, bind(owner, self.request, self.context)) for owner in [*route.callbacks, self.command]
+        ]
+        self._share_switch("dry_run", functions, active_dry_run() is not None)
+        if self.context.dry_run:
+            self._start_dry_run()
+        self._share_switch("yes", functions)
+        if self.command.destructive and not (self.context.dry_run or self.command.options.get("confirms")):
+            self.context.confirm(f"'{route.name}' is destructive. Go on?")
+            self._share_switch("yes", functions, True)
+        if (note := route.deprecation) is not None:
+            self.outcome.meta["warnings"] = [f"'{route.name}' is deprecated. {note}".strip()]
+        if seconds := controls.get("timeout") or self.command.options.get("timeout"):
+            from tooli.runtime.deadline import run_within
+
+            run_within(seconds, lambda: self._run(functions), self._abandon)
+        else:
+            self._run(functions)
+
+    def _share_switch(
+        self, name: str, functions: list[tuple[Command, dict[str, Any]]], on: bool = False
+    ) -> None:
+        """Make `yes` or `dry_run` one value for the flag, the context and the functions' own parameters."""
+        own = [(values, param.name) for owner, values in functions if (param := owner.own_switch(name))]
+        if on or getattr(self.context, name) or any(values.get(key) for values, key in own):
+            setattr(self.context, name, True)
+            for values, key in own:
+                values[key] = True
+
+    def _start_dry_run(self) -> None:
+        refuse_useless_controls(self.command, ["dry_run"])
+        if self.command.supports_dry_run:
+            from tooli.runtime.dry_run import DryRun
+
+            self.plan = self.context.resources.enter_context(DryRun()).plan
+        self.outcome.meta["dry_run"] = True
+
+    def _run(self, functions: list[tuple[Command, dict[str, Any]]]) -> None:
+        route = self.request.route
+        apps = [route.root, *(group.app for group in route.groups)]
+        next_words = dict(zip((app.shared for app in apps), route.words, strict=False))
+        try:
+            for owner, values in functions:
+                self.context.params, self.context.invoked_subcommand = values, next_words.get(owner)
+                returned = owner.signature.call(
+                    {**values, **dict.fromkeys(owner.context_names, self.context)}
+                )
+                if isinstance(returned, Awaitable | AsyncIterator):
+                    returned = self._await(returned)
+            self.outcome.returned = returned
+            self._deliver(returned)
+        finally:
+            if self.event_loop:
+                self.event_loop.close()
+
+    def _await(self, pending: Any) -> Any:
+        from tooli.runtime.awaiting import EventLoop
+
+        self.event_loop = self.event_loop or EventLoop()
+        return self.event_loop.resolve(pending)
+
+    def _deliver(self, value: Any) -> None:
+        """Page, trim and convert the result. A generator runs here, within the deadline and the dry run."""
+        controls, outcome = self.request.controls, self.outcome
+        streams = isinstance(value, Iterator)
+        if self.command.takes_cursor or "fields" in controls:
+            from tooli.runtime.paging import shape
+
+            value = shape(value, self.command, controls, outcome.meta)
+        if streams and self.caller.streams_rows and not self.context.dry_run:
+            outcome.streamed = True
+            self.caller.write_rows(map(self._masked, map(to_json, value)) if self.context.secrets else value)
+        else:
+            outcome.result = to_json(value)
+
+    def _exited(self, stop: SystemExit) -> None:
+        self.outcome.raised = stop
+        if stop.code:
+            status = stop.code if isinstance(stop.code, int) else 1
+            message = f"The command exited with status {status}." if status is stop.code else str(stop.code)
+            self.outcome.fail(ToolRuntimeError(message, code="E4001"))
+            self.outcome.exit_code = status
+
+    def _failed(self, error: ToolError) -> None:
+        steps = self.command.options.get("recovery_playbooks", {}).get(error.code)
+        if steps and error.suggestion.fix == error.default_fix:
+            fix = " ".join(step if step.endswith(".") else f"{step}." for step in steps)
+            error.suggestion = Suggestion(error.suggestion.action, fix)
+        self.outcome.fail(error)
+
+    def _crashed(self, error: Exception) -> None:
+        details = {}
+        if self.context.verbose:
+            import traceback
+
+            details["traceback"] = "".join(traceback.format_exception(error))
+        self.outcome.raised = error
+        self.outcome.fail(InternalError(f"{type(error).__name__}: {error}", details=details))
+
+    def _abandon(self, error: ToolError) -> None:
+        self.caller.abandon(Outcome(self.outcome.meta, error))
+
+    def _finish(self, printed: str) -> Outcome:
+        outcome = self.outcome
+        if outcome.ok and self.plan:
+            if outcome.result is not None:
+                outcome.meta["returned"] = outcome.result
+            outcome.result = _as_json(self.plan)
+        if outcome.ok and outcome.result is None and printed and not outcome.streamed:
+            outcome.result, printed = printed.removesuffix("\n"), ""
+        outcome.result, outcome.printed = self._masked(outcome.result), self._masked(printed)
+        outcome.error = outcome.error and Fields(self._masked(_as_json(outcome.error)))
+        if "returned" in outcome.meta:
+            outcome.meta["returned"] = self._masked(outcome.meta["returned"])
+        return outcome
+
+    def _masked(self, value: Any) -> Any:
+        if not self.context.secrets:
+            return value
+        from tooli.runtime.masking import mask
+
+        return mask(value, self.context.secrets)
+
+
+def _as_json(report: Any) -> Any:
+    """A plan or an error, which must get out even if it holds a value that has no JSON form."""
+    try:
+        return to_json(report)
+    except InternalError:
+        if isinstance(report, dict):
+            return {str(key): _as_json(item) for key, item in report.items()}
+        return list(map(_as_json, report)) if isinstance(report, list) else str(report)

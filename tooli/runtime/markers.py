@@ -1,0 +1,103 @@
+"""What an author writes in a signature or a decorator. These only hold data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+
+from tooli.errors import reject_unknown
+
+ANY = "<any>"
+"""In an example's `expected_output`, stands for a value or a piece of text that varies."""
+
+
+class ParamOptions(TypedDict, total=False):
+    """The keywords of `Argument` and `Option`."""
+
+    help: str
+    min: float
+    max: float
+    envvar: str
+    hidden: bool
+    local_only: bool
+    metavar: str
+    default_factory: Callable[[], Any]
+    show_default: bool
+    case_sensitive: bool
+    count: bool
+    exists: bool
+    file_okay: bool
+    dir_okay: bool
+    resolve_path: bool
+    formats: Sequence[str]
+    parser: Callable[[str], Any]
+    prompt: bool | str
+    hide_input: bool
+    confirmation_prompt: bool
+    callback: Callable[..., Any]
+    is_eager: bool
+    autocompletion: Callable[..., Any]
+
+
+class Argument:
+    """Inside `Annotated`, makes a parameter positional."""
+
+    def __init__(self, **options: Unpack[ParamOptions]) -> None:
+        reject_unknown(options, ParamOptions.__annotations__, "Argument")
+        self.options = options
+
+
+class Option:
+    """Inside `Annotated`, makes a parameter an option.
+
+    Args:
+        flags: Its spellings, such as `"--output", "-o"` or `"--color/--no-color"`.
+            The long one defaults to the parameter's name.
+    """
+
+    def __init__(self, *flags: str, **options: Unpack[ParamOptions]) -> None:
+        reject_unknown(options, ParamOptions.__annotations__, "Option")
+        self.flags = flags
+        self.options = options
+
+
+class FromStdin:
+    """The mark that `StdinOr` leaves on an annotation."""
+
+
+class Secret:
+    """The mark that `SecretInput` leaves on an annotation."""
+
+
+T = TypeVar("T")
+
+StdinOr: TypeAlias = Annotated[T, FromStdin]
+"""Data from a named file, from `-`, or from whatever is piped in."""
+
+SecretInput: TypeAlias = Annotated[T, Secret]
+"""A value from `--NAME-file` or the environment, masked in all output."""
+
+
+class PipeContract:
+    """What a command reads from stdin or writes to stdout.
+
+    Args:
+        format: How the data is written.
+        schema: One row, as a type or a JSON Schema. The signature's is used when this is left out.
+        description: What the data is.
+        example: A sample of it.
+    """
+
+    def __init__(
+        self,
+        format: Literal["json", "jsonl", "csv", "text"],
+        schema: Any = None,
+        description: str = "",
+        example: str | None = None,
+    ) -> None:
+        if format not in ("json", "jsonl", "csv", "text"):
+            raise ValueError(f"A pipe's format is json, jsonl, csv or text, not {format!r}.")
+        self.format = format
+        self.schema = schema
+        self.description = description
+        self.example = example

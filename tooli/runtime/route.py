@@ -1,0 +1,130 @@
+"""The way from an app's root to one of its groups or commands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tooli.errors import InputError, Suggestion, nearest
+from tooli.runtime.app import Group, Lazy, Tooli
+from tooli.runtime.command import Command
+from tooli.runtime.params import Param
+
+
+class Route:
+    """The groups passed so far, and the command once one is reached."""
+
+    def __init__(
+        self,
+        root: Tooli,
+        groups: tuple[Group, ...] = (),
+        command: Command | None = None,
+        built_in: bool = False,
+    ) -> None:
+        self.root = root
+        self.groups = groups
+        self.command = command
+        self.built_in = built_in
+        self.app = groups[-1].app if groups else root
+
+    @property
+    def words(self) -> list[str]:
+        words = [group.name for group in self.groups]
+        return [*words, self.command.name] if self.command and self.command is not self.app.shared else words
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def invocation(self) -> str:
+        """The start of a command line that takes this route."""
+        from shlex import join
+
+        return join([*self.root.program, *self.words])
+
+    @property
+    def callbacks(self) -> list[Command]:
+        """The callbacks that run before the command, outermost first."""
+        apps = [] if self.built_in else [self.root, *(group.app for group in self.groups)]
+        return [app.shared for app in apps if app.shared and app.shared is not self.command]
+
+    @property
+    def params(self) -> list[Param]:
+        """The callbacks' parameters, then the command's."""
+        owners = [*self.callbacks, *filter(None, [self.command])]
+        return [param for owner in owners for param in owner.params]
+
+    @property
+    def deprecation(self) -> str | None:
+        """The author's note if the command or a group above it is deprecated; empty for a bare `True`."""
+        for entry in filter(None, [self.command, *self.groups]):
+            if note := entry.options.get("deprecated"):
+                return note if isinstance(note, str) else ""
+        return None
+
+    def entries(self) -> dict[str, Command | Group | Lazy]:
+        """What can come next and is not hidden. Lazy entries stay unloaded."""
+        return {name: entry for name, entry in self.app.entries.items() if not entry.options.get("hidden")}
+
+    def step(self, word: str) -> Route | None:
+        """The route one word further, if the word names something here."""
+        entry, built_in = self.app.entries.get(word), self.built_in
+        if entry is None and not self.groups:
+            from tooli.runtime.built_ins import built_ins
+
+            entry, built_in = built_ins().entries.get(word), True
+        if entry is None:
+            return None
+        entry = entry.load() if isinstance(entry, Lazy) else entry
+        if isinstance(entry, Group):
+            return Route(self.root, (*self.groups, entry), None, built_in)
+        return Route(self.root, self.groups, entry, built_in)
+
+    def default(self) -> Route | None:
+        """The route to the command that runs when none is named."""
+        names = (name for name, entry in self.app.entries.items() if entry.options.get("default"))
+        return next(map(self.step, names), None)
+
+    def walk(self) -> Iterator[Route]:
+        """This route and every visible one below it, in order of declaration."""
+        yield self
+        for name in () if self.command else self.entries():
+            route = self.step(name)
+            if route and not (route.command and route.command.options.get("hidden")):
+                yield from route.walk()
+
+    def unknown_command(self, word: str) -> InputError:
+        from tooli.runtime.built_ins import built_ins
+
+        match = nearest(word, [*self.entries(), *([] if self.groups else built_ins().entries)])
+        if match is None:
+            return self._command_error(f"Unknown command '{word}'.")
+        suggestion = Suggestion(fix=f"Use '{match}'.", example=f"{self.invocation} {match} --help")
+        return InputError(
+            f"Unknown command '{word}'. Did you mean '{match}'?", "E1001", suggestion, field="command"
+        )
+
+    def missing_command(self) -> InputError:
+        return self._command_error("No command was given.")
+
+    def _command_error(self, message: str) -> InputError:
+        names = list(self.entries())
+        listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+        suggestion = Suggestion(fix=f"Use one of: {listed}.", example=f"{self.invocation} --help")
+        return InputError(message, "E1001", suggestion, field="command")
+
+
+def find(app: Tooli, name: str) -> Route:
+    """The route that words such as `tag list` name. Raises `InputError` if there is none."""
+    route = Route(app)
+    for word in name.split():
+        following = None if route.command else route.step(word) or route.step(word.replace("_", "-"))
+        if following is None:
+            raise route.unknown_command(word)
+        route = following
+    return route
+
+
+def commands(app: Tooli) -> list[Route]:
+    """The route to each visible command."""
+    return [route for route in Route(app).walk() if route.command]

@@ -1,0 +1,63 @@
+"""The JSON Schemas of a command, as `--schema` and MCP give them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tooli.runtime.check import Schema
+from tooli.runtime.defaults import published_default
+from tooli.runtime.docstring import parse_docstring
+from tooli.runtime.flags import CONTROLS, useful_flags
+from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.route import Route
+
+
+def param_schema(param: Param) -> Schema:
+    """Its type's schema, with the default if that may be shown."""
+    default = published_default(param)
+    return param.schema if default is ABSENT else {**param.schema, "default": default}
+
+
+def input_schema(route: Route) -> Schema:
+    """The arguments by name, with the controls that the command needs. Secrets are not arguments."""
+    command = route.command
+    assert command
+    properties: Schema = {}
+    definitions: Schema = {}
+    required: dict[str, None] = {}
+    for owner in [*route.callbacks, command]:
+        docstring = parse_docstring(owner.help)
+        for param in owner.params:
+            if not (param.local_only or param.options.get("hidden")):
+                properties[param.name] = _described(param_schema(param), docstring.help_for(param))
+                definitions.update(properties[param.name].pop("$defs", {}))
+                required.update({param.name: None} if param.required and not param.envvar else {})
+    for flag in useful_flags(route):
+        is_needed = flag.name != "timeout" and (flag.name != "fields" or command.options.get("paginated"))
+        if flag.name in CONTROLS and is_needed:
+            properties.setdefault(flag.name, _described(flag.schema, flag.options["help"]))
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+    return {**schema, "$defs": definitions} if definitions else schema
+
+
+def schema_document(route: Route) -> dict[str, Any]:
+    """What `--schema` prints for a command, or for every command below a group."""
+    if route.command is None:
+        below = [schema_document(each) for each in route.walk() if each.command]
+        description = parse_docstring(route.app.help).summary
+        return {"name": route.name or route.root.title, "description": description, "commands": below}
+    return {
+        "name": route.name,
+        "description": parse_docstring(route.command.help).summary,
+        "input_schema": input_schema(route),
+        "output_schema": route.command.output_schema,
+    }
+
+
+def _described(schema: Schema, description: str) -> Schema:
+    return {**schema, "description": description} if description else dict(schema)

@@ -1,0 +1,250 @@
+"""Reads a `StdinOr` parameter from its file or from stdin, and a secret from its file."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import IO, Any, cast
+
+from tooli.errors import InputError
+from tooli.runtime.check import Mismatch, without_null
+from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.request import Request
+from tooli.runtime.types import STREAMS, ValueType
+from tooli.runtime.words import from_word
+
+_ENVELOPE_START = b'{"ok":'
+_MOST_SECRET_BYTES = 1024 * 1024
+
+NumberedLines = Iterator[tuple[int, str]]
+
+
+def read_secret(param: Param, request: Request) -> str:
+    name = request.files[param]
+    try:
+        with ExitStack() as resources:
+            return _open(name, resources).read(_MOST_SECRET_BYTES).decode("utf-8-sig").rstrip("\r\n")
+    except (Mismatch, UnicodeDecodeError):
+        # The word is not repeated: it may be the secret itself, typed by mistake.
+        raise Mismatch("it must name a readable UTF-8 file that holds the secret") from None
+
+
+def read_param(param: Param, request: Request, resources: ExitStack) -> Any:
+    """The parameter's Python value, or `ABSENT` if there is no file and no pipe."""
+    name = request.files.get(param) or (param.envvar and os.environ.get(param.envvar))
+    if not name and not _is_piped():
+        return ABSENT
+    name = name or "-"
+    is_path = without_null(param.schema).get("format") == "path"
+    if is_path and name != "-":
+        return param.type.convert(name)
+    source = _open(name, resources)
+    if is_path or param.stdin in (str, bytes):
+        source = _unwrapped(source) if name == "-" else source
+        if is_path:
+            return param.type.convert(_spool(source, resources))
+        if param.stdin is bytes:
+            return source.read()
+    lines = _lines(source)
+    if param.stdin is str:
+        return param.type.convert("".join(line for _, line in lines))
+    if param.type.row is None:
+        return param.type.convert(_payload(_document(lines)))
+    pipe = request.route.command and request.route.command.pipe("input")
+    rows = _checked(_rows(lines, pipe.format if pipe else "jsonl", param.type.row), param, name)
+    if param.stdin in STREAMS:
+        return rows
+    return param.stdin(rows) if param.stdin in (set, frozenset, tuple) else list(rows)
+
+
+def _is_piped() -> bool:
+    """A terminal or /dev/null is not a pipe. An empty pipe is: its emptiness is the data."""
+    try:
+        return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+    except io.UnsupportedOperation:
+        return True
+    except (AttributeError, OSError):  # It is closed.
+        return False
+
+
+def _open(name: str, resources: ExitStack) -> IO[bytes]:
+    if name == "-":
+        return sys.stdin.buffer
+    try:
+        return resources.enter_context(open(name, "rb"))  # noqa: PTH123
+    except OSError as error:
+        raise Mismatch(f"cannot read '{name}': {error.strerror}") from None
+
+
+def _spool(source: IO[bytes], resources: ExitStack) -> str:
+    import shutil
+    import tempfile
+    from pathlib import Path
+
+    path = Path(resources.enter_context(tempfile.TemporaryDirectory())) / "stdin"
+    with path.open("wb") as file:
+        shutil.copyfileobj(source, file)
+    return str(path)
+
+
+def _lines(source: IO[bytes]) -> NumberedLines:
+    text = io.TextIOWrapper(source, encoding="utf-8-sig")
+    try:
+        yield from enumerate(text, 1)
+    except UnicodeDecodeError:
+        raise Mismatch("the data is not UTF-8 text; save it as UTF-8") from None
+    finally:
+        if not text.closed:
+            text.detach()  # Or it would close stdin when it is collected.
+
+
+def _unwrapped(source: IO[bytes]) -> IO[bytes]:
+    """The result inside a piped envelope, as text; any other content as it is."""
+    if not cast(io.BufferedReader, source).peek(len(_ENVELOPE_START)).startswith(_ENVELOPE_START):
+        return source
+    content = source.read()
+    try:
+        document = json.loads(content)
+    except ValueError:
+        return io.BytesIO(content)
+    if not _is_envelope(document):
+        return io.BytesIO(content)
+    result = _payload(document)
+    return io.BytesIO(
+        (result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)).encode()
+    )
+
+
+def _is_envelope(value: Any) -> bool:
+    if type(value) is not dict or not isinstance(value.get("ok"), bool):
+        return False
+    return ("result" if value["ok"] else "error") in value and value.keys() <= {
+        "ok",
+        "result",
+        "error",
+        "meta",
+    }
+
+
+def _payload(document: Any) -> Any:
+    if not _is_envelope(document):
+        return document
+    if document["ok"]:
+        return document["result"]
+    error = document["error"]
+    raise InputError(
+        f"The command before the pipe failed: {error.get('message') if isinstance(error, dict) else error}",
+        code="E1005",
+        field="stdin",
+        suggestion="Make that command succeed first.",
+        details={"upstream": error},
+    )
+
+
+def _document(lines: Iterable[tuple[int, str]]) -> Any:
+    numbered = list(lines)
+    try:
+        return json.loads("".join(line for _, line in numbered))
+    except json.JSONDecodeError as error:
+        first = numbered[0][0] if numbered else 1
+        raise Mismatch(f"line {first + error.lineno - 1} is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise Mismatch("the JSON is nested too deeply") from None
+
+
+def _checked(rows: Iterator[Any], param: Param, name: str) -> Iterator[Any]:
+    """Rows may be read long after binding, in the command's own loop, so they raise the finished error."""
+    try:
+        yield from rows
+    except Mismatch as mismatch:
+        error = param.invalid(f"{'stdin' if name == '-' else name}, {mismatch}")
+        error.code, error.suggestion.fix = "E1005", "Correct that row. --schema shows what each must hold."
+        raise error from None
+
+
+def _rows(lines: NumberedLines, format: str, row: ValueType) -> Iterator[Any]:
+    """The first line tells a whole JSON document, such as an envelope, from the declared format."""
+    first = next(((number, line) for number, line in lines if line.strip()), None)
+    if first is None:
+        return iter(())
+    lines, start = chain([first], lines), first[1].strip()
+    if format in ("json", "jsonl"):
+        is_document = _starts_document(start, row)
+    else:
+        is_document = start.startswith(_ENVELOPE_START.decode()) and _starts_document(start, row)
+    if is_document:
+        return _document_rows(_payload(_document(lines)), row)
+    if format == "csv" and not start.startswith('{"'):
+        from tooli.runtime.csv_rows import csv_rows
+
+        return csv_rows(lines, row)
+    if format == "text" or without_null(row.schema).get("type") == "string":
+        return _text_rows(lines, row, quoted=format != "text")
+    return _json_rows(lines, row)
+
+
+def _starts_document(line: str, row: ValueType) -> bool:
+    try:
+        value = json.loads(line)
+    except json.JSONDecodeError as error:
+        return line[0] in "[{" and error.pos == len(line)  # It goes on in the next line.
+    except RecursionError:
+        return True
+    if isinstance(value, list) and row.schema.get("type") == "array":
+        return all(isinstance(item, list) for item in value)
+    return isinstance(value, list) or _is_envelope(value)
+
+
+def _document_rows(document: Any, row: ValueType) -> Iterator[Any]:
+    items = document if isinstance(document, list) else [] if document is None else [document]
+    for number, item in enumerate(items, 1):
+        try:
+            yield row.convert(item)
+        except Mismatch as mismatch:
+            raise Mismatch(f"row {number}: {mismatch}") from None
+
+
+def _text_rows(lines: NumberedLines, row: ValueType, *, quoted: bool) -> Iterator[Any]:
+    for number, line in lines:
+        if line.strip():
+            text = line.removesuffix("\n")
+            try:
+                is_json = quoted and text[0] == text[-1] == '"'
+                yield row.convert(json.loads(text) if is_json else from_word(text, row.schema))
+            except ValueError as error:
+                raise Mismatch(f"line {number}: {error}") from None
+
+
+def _json_rows(lines: NumberedLines, row: ValueType) -> Iterator[Any]:
+    decode, convert = json.JSONDecoder().raw_decode, row.convert
+
+    def read(line: str) -> Any:
+        value, end = decode(line)
+        if line[end:] != "\n":
+            raise ValueError
+        return convert(value)
+
+    read_quickly = row.from_json_text or read
+    for number, line in lines:
+        try:
+            value = read_quickly(line)
+        except (ValueError, RecursionError):
+            # The careful way allows blank lines and padding, and knows how to word a failure.
+            if not line.strip():
+                continue
+            value = _careful_row(number, line, row)
+        yield value
+
+
+def _careful_row(number: int, line: str, row: ValueType) -> Any:
+    value = _document([(number, line.rstrip())])
+    try:
+        return row.convert(value)
+    except Mismatch as mismatch:
+        raise Mismatch(f"line {number}: {mismatch}") from None

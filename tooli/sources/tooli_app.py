@@ -1,0 +1,228 @@
+"""Describes a tooli app, and lets its own parser judge a command line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tooli.errors import InputError
+from tooli.runtime.app import Tooli
+from tooli.runtime.binding import missing
+from tooli.runtime.built_ins import built_ins
+from tooli.runtime.check import Mismatch, Schema, check, without_null
+from tooli.runtime.command import Command
+from tooli.runtime.docstring import parse_docstring
+from tooli.runtime.flags import GLOBAL_FLAGS, QUESTIONS, useful_flags
+from tooli.runtime.invoke import refuse_useless_controls
+from tooli.runtime.main import value_of
+from tooli.runtime.markers import PipeContract
+from tooli.runtime.params import Param
+from tooli.runtime.parser import CommandLine
+from tooli.runtime.route import Route
+from tooli.runtime.schemas import param_schema
+from tooli.runtime.types import STREAMS, TypeCompiler
+from tooli.sources import metadata
+from tooli.spec import model
+
+EXIT_CODES = (
+    model.ExitCode(code=0, meaning="Success", action="Read `result`"),
+    model.ExitCode(
+        code=2, meaning="Wrong arguments or input", action="Follow `error.suggestion`, then retry"
+    ),
+    model.ExitCode(
+        code=10, meaning="Not found, or in the wrong state", action="Check what the message names"
+    ),
+    model.ExitCode(code=30, meaning="Credential missing or refused", action="Ask the user for access"),
+    model.ExitCode(code=50, meaning="Timed out", action="Allow more time, or ask for less"),
+    model.ExitCode(code=70, meaning="The work failed", action="Retry only if `error.is_retryable`"),
+)
+
+_PLACEHOLDER = re.compile(r"<[^<>\s][^<>]*>|\$[A-Za-z_({]")
+
+
+def describe_app(app: Tooli) -> model.ToolSpec:
+    """The spec of what the app itself declares. Every lazy command is imported."""
+    routes = list(Route(app).walk())
+    commands = tuple(_command(route, route.command) for route in routes if route.command)
+    options, folder = app.options, Path(app.source_file or ".").parent
+    workflows = enumerate(options.get("workflows", ()), 1)
+    sections = enumerate(options.get("sections", ()), 1)
+    spec = model.ToolSpec(
+        name=app.title,
+        program=app.program,
+        version=app.version,
+        version_flag="--version" if app.version else None,
+        description="\n\n".join(filter(None, parse_docstring(app.help)[:2])),
+        commands=commands,
+        task_groups=metadata.task_groups(
+            options.get("task_groups", ()), (each.task_group for each in commands)
+        ),
+        groups=tuple(
+            _group(route) for route in routes if not route.command and (route.groups or route.params)
+        ),
+        triggers=metadata.texts(options.get("triggers", ())),
+        anti_triggers=metadata.texts(options.get("anti_triggers", ())),
+        rules=metadata.texts(options.get("rules", ())),
+        install=options.get("install"),
+        env_vars=tuple(metadata.env_var(*item) for item in options.get("env_vars", {}).items()),
+        workflows=tuple(metadata.workflow(data, f"Workflow {number}") for number, data in workflows),
+        sections=tuple(metadata.section(data, folder, f"Section {number}") for number, data in sections),
+        omit_sections=metadata.texts(options.get("omit_sections", ())),
+        conventions=_conventions(app, commands),
+    )
+    return app.amend(spec) if app.amend else spec
+
+
+def is_placeholder(word: str) -> bool:
+    """Whether a word of a printed line stands for a value: `<name>`, or a shell's `$NAME`."""
+    return _PLACEHOLDER.search(word) is not None
+
+
+def check_line(app: Tooli, args: Sequence[str]) -> None:
+    """Raise `InputError` if the app would refuse these words. Nothing runs, and no file is looked at."""
+    line = CommandLine(app, args)
+    if line.error:
+        raise line.error
+    if line.last_of(QUESTIONS):
+        return
+    command, given = line.route.command, line.words_by_param()
+    if command is None:
+        raise line.route.missing_command()
+    for param, words in given.items():
+        if not (param.stdin or param.secret or any(map(is_placeholder, words))):
+            _check_value(param, words)
+    for param in line.route.params:
+        if param.required and not (param in given or param.envvar or param.stdin):
+            raise missing(param, line.route.invocation)
+    refuse_useless_controls(command, {param.name for param in given if GLOBAL_FLAGS.get(param.name) is param})
+
+
+def _check_value(param: Param, words: list[str]) -> None:
+    try:
+        value = value_of(param, words)
+        check(value, param.schema)
+        # Building a path could look at the disk, and an author's parser could do anything.
+        if "'path'" not in str(param.schema) and "parser" not in param.options:
+            param.type.build(value)
+    except Mismatch as mismatch:
+        raise param.invalid(mismatch) from None
+
+
+def _conventions(app: Tooli, commands: Sequence[model.CommandSpec]) -> model.Conventions:
+    used = {flag for command in commands for flag in command.global_flags}
+    flags = (
+        model.GlobalFlag(flags=flag.flags, help=flag.options["help"], metavar=flag.options["metavar"])
+        for flag in GLOBAL_FLAGS.values()
+        if flag.flags[0] in used
+    )
+    available = tuple(name for name in built_ins().entries if name not in app.entries)
+    return model.Conventions(flags=tuple(flags), exit_codes=EXIT_CODES, built_ins=available)
+
+
+def _group(route: Route) -> model.GroupSpec:
+    help = route.groups[-1].help if route.groups else ""
+    params = _params(route.app.shared) if route.app.shared else ()
+    return model.GroupSpec(name=route.name, summary=parse_docstring(help).summary, params=params)
+
+
+def _command(route: Route, command: Command) -> model.CommandSpec:
+    options, docstring = command.options, parse_docstring(command.help)
+    return model.CommandSpec(
+        name=route.name,
+        task_group=_task_group(route, command),
+        params=_params(command),
+        summary=docstring.summary,
+        description=docstring.description,
+        when_to_use=options.get("when_to_use") or "",
+        behavior=metadata.behavior(options.get("annotations", ())),
+        output_schema=command.output_schema,
+        output_example=metadata.output(options["output_example"]) if "output_example" in options else None,
+        examples=_examples(route, command),
+        failures=metadata.failures(options.get("error_codes", {}), options.get("recovery_playbooks", {})),
+        pipe_input=_pipe_input(command),
+        pipe_output=_pipe_output(command),
+        global_flags=tuple(flag.flags[0] for flag in useful_flags(route)),
+        needs_confirmation=command.needs_confirmation,
+        supports_dry_run=command.supports_dry_run,
+        paginated=options.get("paginated", False),
+        streams=command.streams,
+        timeout=options.get("timeout"),
+        max_tokens=options.get("max_tokens"),
+        default=options.get("default", False),
+        deprecated=route.deprecation,
+    )
+
+
+def _task_group(route: Route, command: Command) -> str:
+    """Its own, else the nearest group's, else the name of the group that it is in."""
+    inside_out = [command.options, *(group.options for group in reversed(route.groups))]
+    declared = (options.get("task_group") for options in inside_out)
+    by_tree = route.groups[0].name.replace("-", " ").capitalize() if route.groups else None
+    return next(filter(None, declared), by_tree or metadata.DEFAULT_TASK_GROUP)
+
+
+def _params(command: Command) -> tuple[model.ParamSpec, ...]:
+    docstring = parse_docstring(command.help)
+    return tuple(
+        model.ParamSpec(
+            name=param.name,
+            kind=param.kind,
+            flags=() if param.positional else param.flags,
+            negative_flags=param.negative_flags,
+            required=param.required,
+            schema=param_schema(param),
+            help=docstring.help_for(param),
+            metavar=param.options.get("metavar", ""),
+            repeated=param.repeated or param.kind == "count",
+            arity=param.arity or 1,
+            envvar=param.envvar,
+            secret=param.secret,
+            stdin=param.stdin is not None,
+        )
+        for param in command.params
+        if not param.options.get("hidden")
+    )
+
+
+def _examples(route: Route, command: Command) -> tuple[model.Example, ...]:
+    declared, outputs = command.options.get("examples", ()), command.options.get("expected_outputs", ())
+    if len(outputs) > len(declared):
+        raise InputError(f"'{route.name}' has {len(outputs)} expected_outputs for {len(declared)} examples.")
+    examples = [
+        metadata.example(data, f"Example {n} of '{route.name}'") for n, data in enumerate(declared, 1)
+    ]
+    for index, value in enumerate(outputs):
+        examples[index] = replace(examples[index], output=examples[index].output or metadata.output(value))
+    return tuple(examples)
+
+
+def _pipe_input(command: Command) -> model.Pipe | None:
+    declared = command.pipe("input")
+    param = next((param for param in command.params if param.stdin), None)
+    if param is None:
+        return _pipe(declared, None, streaming=False) if declared else None
+    row = param.type.row
+    is_content = without_null(param.schema).get("type") == "string"
+    contract = declared or PipeContract("jsonl" if row else "text" if is_content else "json")
+    schema = None if is_content else row.schema if row else param.schema
+    return _pipe(contract, schema, streaming=param.stdin in STREAMS)
+
+
+def _pipe_output(command: Command) -> model.Pipe | None:
+    declared = command.pipe("output")
+    result = without_null(command.output_schema or {})
+    row = result.get("items") if result.get("type") == "array" else command.output_schema
+    return _pipe(declared, row, streaming=command.streams) if declared else None
+
+
+def _pipe(contract: PipeContract, from_signature: Schema | None, *, streaming: bool) -> model.Pipe:
+    schema = contract.schema
+    if schema is not None and not isinstance(schema, dict):
+        schema = TypeCompiler().compile(schema).schema
+    return model.Pipe(
+        format=contract.format,
+        schema=schema or from_signature,
+        description=contract.description,
+        example=contract.example,
+        streaming=streaming,
+    )
