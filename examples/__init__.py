@@ -1,0 +1,1 @@
+"""Small tools that really work, each written with tooli."""
