@@ -1,0 +1,117 @@
+"""The MkDocs plugin: which step runs on which event."""
+
+import mimetypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from mkdocs.config.base import ConfigErrors, ConfigWarnings
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.plugins import BasePlugin, event_priority
+from mkdocs.structure.files import Files
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs.utils.templates import TemplateContext
+
+from tooli.errors import ToolError
+from tooli.extras import require
+from tooli_mkdocs.config import TooliConfig, unknown_options
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
+
+    from tooli_mkdocs.site import Site
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Turn our errors into a build failure with a message and no traceback."""
+    try:
+        yield
+    except ToolError as error:
+        has_fix = error.suggestion.fix != error.default_fix and error.code != "E3090"
+        lines = [error.message, *[error.suggestion.fix] * has_fix, *getattr(error, "__notes__", ())]
+        raise PluginError("tooli: " + "\n".join(lines)) from error
+
+
+class TooliPlugin(BasePlugin[TooliConfig]):  # type: ignore[no-untyped-call]
+    """Documents command-line tools, and publishes the whole site for agents."""
+
+    _site: "Site"
+
+    def __init__(self) -> None:
+        self._is_serving = False
+        self._is_dirty = False
+        self._open_builds = 0
+        """Translation plugins build each further language inside the first build."""
+
+    def load_config(
+        self, options: dict[str, Any], config_file_path: str | None = None
+    ) -> tuple[ConfigErrors, ConfigWarnings]:
+        if errors := unknown_options(options):
+            return errors, []
+        return super().load_config(options, config_file_path)
+
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        # Having this method also keeps the plugin alive between the builds of `mkdocs serve`.
+        self._is_serving = command == "serve"
+        self._is_dirty = dirty
+
+    @event_priority(50)  # Before mkdocstrings copies the Markdown extensions.
+    def on_config(self, config: MkDocsConfig) -> None:
+        with reported():
+            require("mkdocs", "selectolax")
+            from tooli_mkdocs.site import Site
+
+            if not self._open_builds:
+                earlier = getattr(self, "_site", None)
+                self._site = Site(
+                    self.config, config, earlier, is_serving=self._is_serving, is_dirty=self._is_dirty
+                )
+            self._site.configure(config)
+
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        self._open_builds += 1
+
+    def on_files(self, files: Files, *, config: MkDocsConfig) -> None:
+        with reported():
+            self._site.add_files(files, config)
+
+    @event_priority(-60)  # After the plugins that write the navigation or add pages.
+    def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
+        with reported():
+            self._site.complete_navigation(nav, files)
+
+    def on_page_content(self, html: str, *, page: Page, config: MkDocsConfig, files: Files) -> None:
+        self._site.note_fences(page)
+
+    @event_priority(-90)  # The content is final, and search has read it before we add to it.
+    def on_page_context(
+        self, context: TemplateContext, *, page: Page, config: MkDocsConfig, nav: Navigation
+    ) -> None:
+        self._site.take_page(page)
+
+    @event_priority(50)  # Before a minifier drops optional tags.
+    def on_post_page(self, output: str, *, page: Page, config: MkDocsConfig) -> str:
+        return self._site.finish_page(output, page)
+
+    @event_priority(-200)  # After every other plugin has written its files.
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        self._open_builds -= 1
+        if not self._open_builds:
+            with reported():
+                self._site.write(config)
+
+    def on_build_error(self, *, error: Exception) -> None:
+        self._open_builds = 0
+
+    def on_serve(self, server: "LiveReloadServer", *, config: MkDocsConfig, builder: Any) -> None:
+        from tooli_mkdocs.tools import TOOLS
+
+        # The server would offer these as downloads, or in the wrong encoding.
+        mimetypes.add_type("text/markdown; charset=utf-8", ".md")
+        mimetypes.add_type("text/plain; charset=utf-8", ".txt")
+        TOOLS.watch(server, config.watch)
+        for folder in self._site.skill_folders:
+            server.watch(str(folder))

@@ -1,0 +1,146 @@
+"""What the plugin knows about one build of a site."""
+
+import logging
+from html import unescape
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs.utils import get_relative_url
+
+from tooli.render.llms_index import INDEX
+from tooli_mkdocs import markup, navigation, output
+from tooli_mkdocs.config import TooliConfig
+from tooli_mkdocs.patterns import Patterns
+from tooli_mkdocs.site_index import FULL_TEXT, groups_of, site_files
+from tooli_mkdocs.twins.hints import Fences, SourceRecorder, keep_hints
+from tooli_mkdocs.twins.links import twin_path
+from tooli_mkdocs.twins.page import Rendered
+
+if TYPE_CHECKING:
+    from tooli_mkdocs.tool_pages import ToolPages
+
+log = logging.getLogger("mkdocs.plugins.tooli")
+
+
+class Site:
+    """Gathers a site's pages as MkDocs builds them. Its methods are in the order of their calls."""
+
+    def __init__(
+        self,
+        options: TooliConfig,
+        config: MkDocsConfig,
+        earlier: "Site | None",
+        *,
+        is_serving: bool,
+        is_dirty: bool,
+    ) -> None:
+        self._options = options
+        self._exclude = Patterns(options.exclude, "exclude")
+        # A preview links to itself.
+        self._base_url = (None if is_serving else options.base_url) or config.site_url
+        self._is_dirty = is_dirty
+        self._recorder = SourceRecorder()
+        self._fences: dict[str, Fences] = {}
+        self._files: dict[str, File] = {}
+        self._navigations: list[Navigation] = []
+        self._branch: navigation.Branch | None = None
+        self._content: str | None = None
+        # A dirty build skips the pages that have not changed. None stands for a private page.
+        self._pages: dict[str, Rendered | None] = earlier._pages if earlier and is_dirty else {}
+
+        root = Path(config.config_file_path or "").parent.absolute()
+        self.skill_folders = [root / folder for folder in options.skills]
+        self._tools: list[ToolPages] = []
+        self._agent_files: dict[str, bytes] = {}
+        if options.apps or options.skills or (options.apps is None and (root / "pyproject.toml").exists()):
+            # Imported here because a site without tools should not pay for it.
+            from tooli_mkdocs.apps import publish_apps
+
+            self._tools, self._agent_files = publish_apps(options, root, self.skill_folders, self._base_url)
+
+    def configure(self, config: MkDocsConfig) -> None:
+        """Prepare the site's Markdown for twins."""
+        keep_hints(config, self._recorder)
+
+    def add_files(self, files: Files, config: MkDocsConfig) -> None:
+        """Add the tools' pages and our assets."""
+        if self._tools:
+            from tooli_mkdocs.tool_pages import add_pages
+
+            self._branch = add_pages(self._tools, files, config)
+            config.nav = navigation.expand_folders(config.nav, self._branch)
+        markup.add_assets(files, config, controls=self._options.controls)
+        output.announce((INDEX, FULL_TEXT, *self._agent_files), files, config)
+
+    def complete_navigation(self, nav: Navigation, files: Files) -> None:
+        """Place the tools' pages, and take stock of all pages."""
+        if self._branch:
+            navigation.add_missing_pages(nav, self._branch, files)
+        self._navigations.append(nav)
+        for file in files:
+            if file.is_documentation_page():
+                self._files.setdefault(file.dest_uri if file.inclusion.is_included() else file.src_uri, file)
+                if self._is_dirty and file.dest_uri not in self._pages:
+                    # Without its HTML, MkDocs renders the page even though it has not changed.
+                    Path(file.abs_dest_path).unlink(missing_ok=True)
+
+    def note_fences(self, page: Page) -> None:
+        """Keep the fences of the page that was just rendered."""
+        self._fences[page.file.dest_uri] = self._recorder.take()
+
+    def take_page(self, page: Page) -> None:
+        """Keep a page's final content for its twin, and then add our markup to it."""
+        path, content = page.file.dest_uri, page.content or ""
+        title, description = unescape(str(page.title)), str(page.meta.get("description") or "")
+        fences = self._fences.get(path, Fences([]))
+        rendered = Rendered(page.file.src_uri, path, title, description, content, fences)
+        self._pages[path] = None if _is_private(page) else rendered
+
+        self._content = page.content
+        if self._branch and page.file.generated_by == "tooli":
+            page.content = content = markup.tool_page(content)
+        if self._options.controls and (twin_url := self._twin_url(page)):
+            page.content = markup.control(twin_url) + content
+
+    def finish_page(self, html: str, page: Page) -> str:
+        """A themed page with its links for agents. Other plugins get the content back as it was."""
+        page.content = self._content
+        index_url = get_relative_url(INDEX, page.url)
+        return markup.with_discovery(html, "./" * ("/" not in index_url) + index_url, self._twin_url(page))
+
+    def write(self, config: MkDocsConfig) -> None:
+        """Write the twins, the indexes and the agent files."""
+        sources = [file.src_uri for file in self._files.values()]
+        chosen = {
+            title: Patterns(lines, f"sections: {title}") for title, lines in self._options.sections.items()
+        }
+        for patterns in (self._exclude, *chosen.values()):
+            for problem in patterns.problems(sources):
+                log.warning(f"tooli: {problem}")
+
+        pages = [page for file in self._files.values() if (page := self._with_twin(file))]
+        groups = groups_of(pages, self._navigations[0], self._tools, chosen)
+        texts = site_files(pages, groups, config, self._base_url)
+        public = (self._files[page.path] for page in pages)
+        output.write(Path(config.site_dir), texts, self._agent_files, public, self._options.keep)
+
+    def _with_twin(self, file: File) -> Rendered | None:
+        if file.inclusion.is_excluded() or self._exclude.matches(file.src_uri):
+            return None
+        return self._pages.get(file.dest_uri)
+
+    def _twin_url(self, page: Page) -> str | None:
+        if not self._with_twin(page.file):
+            return None
+        return get_relative_url(quote(twin_path(page.file.dest_uri)), page.url)
+
+
+def _is_private(page: Page) -> bool:
+    """Whether a page is a draft or has a password. encryptcontent moves that out of the front matter."""
+    has_password = hasattr(page, "encryptcontent") or page.meta.get("password") not in (None, "")
+    return has_password or page.meta.get("draft") is True

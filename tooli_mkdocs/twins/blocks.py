@@ -1,0 +1,221 @@
+"""The structure of a page: headings, code, lists, admonitions, tabs and footnotes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+
+from tooli_mkdocs.twins import syntax
+from tooli_mkdocs.twins.hints import Fences
+from tooli_mkdocs.twins.inline import InlineWriter, footnote_label, formula, one_line
+from tooli_mkdocs.twins.tables import table
+from tooli_mkdocs.twins.tree import BLOCK_TAGS, HEADINGS, Node, children, classes
+
+Blocks = Iterator[str]
+
+_LANGUAGE_CLASS = re.compile(r"lang(?:uage)?-(.+)")
+_NOT_A_KIND = {"admonition", "inline", "end", "annotate", "mkdocstrings-source"}
+_NOT_A_LANGUAGE = {"highlight", "codehilite", "linenums"}
+_CAN_INTERRUPT_TEXT = re.compile(r"(-|1\.) \S")
+_READS_AS_LINK_DEFINITION = re.compile(r"""(\S+|<.*>)(\s+["'(].*["')])?(\s*\n.*)?""", re.DOTALL)
+
+
+class BlockWriter:
+    """Writes the blocks of one page."""
+
+    def __init__(self, inline: InlineWriter, fences: Fences) -> None:
+        self._inline = inline
+        self._fences = fences
+
+    def content(self, node: Node) -> list[str]:
+        """The blocks inside `node`, which are to be set apart by empty lines."""
+        return self._blocks(children(node))
+
+    def _blocks(self, nodes: Iterable[Node]) -> list[str]:
+        blocks: list[str] = []
+        for are_blocks, run in groupby(nodes, key=_is_block):
+            if are_blocks:
+                for node in run:
+                    blocks.extend(self._block(node))
+            else:
+                blocks.append(syntax.paragraph(self._inline.run(run)))
+        return [block for block in blocks if block]
+
+    def _block(self, node: Node) -> Blocks:
+        if node.tag in HEADINGS:
+            yield from self._heading(node)
+            return
+        yield self._inline.anchor(node)
+        writers = (_BY_CLASS[name] for name in classes(node) if name in _BY_CLASS and node.tag != "pre")
+        yield from next(writers, _BY_TAG.get(node.tag or "", BlockWriter._container))(self, node)
+
+    def _container(self, node: Node) -> Blocks:
+        yield from self.content(node)
+
+    def _paragraph(self, node: Node) -> Blocks:
+        yield syntax.paragraph(self._inline.content(node))
+
+    def _heading(self, node: Node) -> Blocks:
+        yield syntax.heading(int((node.tag or "")[1]), self._inline.content(node))
+        if node.id != _usual_id(node.text()):
+            yield self._inline.anchor(node)
+
+    def _label(self, node: Node, prefix: str = "") -> Blocks:
+        """A line that introduces what follows it."""
+        if _holds_blocks(node):
+            yield _bold(prefix.rstrip(": "))
+            yield from self.content(node)
+        else:
+            yield _bold(prefix + " ".join(syntax.lines(self._inline.content(node))))
+
+    def _code(self, node: Node) -> Blocks:
+        text = node.text().removesuffix("\n")
+        holders = [holder for holder in (node.css_first("code"), node, node.parent) if holder is not None]
+        titles = (holder.attrs.sget("title") for holder in holders)
+        yield syntax.fence(
+            text, self._language(node, holders, text), one_line(next(filter(None, titles), ""))
+        )
+
+        # A fence cannot hold the cross-references of a signature.
+        links = {link.attrs.sget("href"): link.text() for link in node.css("a[href]") if link.text().strip()}
+        if links:
+            yield "See " + ", ".join(self._inline.link(label, href) for href, label in links.items()) + "."
+
+    def _language(self, node: Node, holders: list[Node], text: str) -> str:
+        matches = (_LANGUAGE_CLASS.fullmatch(name) for holder in holders for name in classes(holder))
+        language = next((match[1] for match in matches if match), "")
+        # Pygments calls every language that it does not know "text".
+        if language in ("", "text"):
+            language = self._fences.language_of(text) or language
+        return language or next((name for name in classes(node) if name not in _NOT_A_LANGUAGE), "")
+
+    def _math(self, node: Node) -> Blocks:
+        yield f"$$\n{formula(node)}\n$$"
+
+    def _quote(self, node: Node) -> Blocks:
+        yield _quoted(self.content(node))
+
+    def _admonition(self, node: Node) -> Blocks:
+        """Its kind and title in bold, quoted with its body so that its end is clear."""
+        parts = list(children(node))
+        title = next((part for part in parts if _is_title(part)), None)
+        kind = " ".join(name for name in classes(node) if name not in _NOT_A_KIND).capitalize()
+        body = self._blocks(part for part in parts if part is not title)
+        if title is None:
+            label = [_bold(self._inline.text(kind))]
+        else:
+            says_kind = not kind or one_line(title.text()).casefold() == kind.casefold()
+            label = list(self._label(title, "" if says_kind else self._inline.text(f"{kind}: ")))
+        yield _quoted([*label, *body])
+
+    def _tabs(self, node: Node) -> Blocks:
+        """Each tab's label, then its content. The newer markup keeps the two in separate lists."""
+        labels, panels = [], []
+        for part in node.iter():
+            if part.tag == "label":
+                labels.append(part)
+            elif "tabbed-labels" in classes(part):
+                labels.extend(part.iter())
+            elif "tabbed-content" in classes(part):
+                panels.extend(part.iter() if "tabbed-alternate" in classes(node) else [part])
+        if not labels or len(labels) != len(panels):
+            yield from self.content(node)
+            return
+        for label, panel in zip(labels, panels, strict=True):
+            yield from self._label(label, "Tab: ")
+            yield from self.content(panel)
+
+    def _list(self, node: Node) -> Blocks:
+        start = node.attrs.sget("start")
+        first = int(start) if start.isdecimal() and len(start) < 9 else 1
+        elements = (item for item in children(node) if item.is_element_node or item.text().strip())
+        items = []
+        for number, item in enumerate(elements, first):
+            marker = f"{number}. " if node.tag == "ol" else "- "
+            blocks = self.content(item) if item.tag == "li" else self._blocks([item])
+            if item.tag == "li" and (anchor := self._inline.anchor(item)):
+                blocks.append(anchor)
+            is_tight = len(blocks) == 2 and "\n" not in blocks[0] and _CAN_INTERRUPT_TEXT.match(blocks[1])
+            items.append(
+                syntax.indent(("\n" if is_tight else "\n\n").join(blocks), marker, " " * len(marker))
+            )
+        yield ("\n\n" if any("\n\n" in item for item in items) else "\n").join(items)
+
+    def _table(self, node: Node) -> Blocks:
+        if caption := node.css_first("caption"):
+            yield from self._paragraph(caption)
+        yield table(node, self._inline)
+        # A cell loses the layout of its code, so that follows as fences.
+        for code in node.css("pre"):
+            yield from self._code(code)
+
+    def _footnotes(self, node: Node) -> Blocks:
+        notes = node.css("li[id^=fn]")
+        if not notes:
+            yield from self.content(node)
+        for note in notes:
+            # Further blocks are not indented: a parser without footnotes would take them for code.
+            blocks = self.content(note)
+            opening = blocks.pop(0) if blocks and _starts_with_text(note) else "Below."
+            guard = " ↩" if _READS_AS_LINK_DEFINITION.fullmatch(opening) else ""
+            head, separator, tail = opening.partition("  \n")
+            yield f"{footnote_label(note.id or '')}: {head}{guard}{separator}{tail}"
+            yield from blocks
+
+    def _card(self, node: Node) -> Blocks:
+        """A link around blocks."""
+        yield from self.content(node)
+        if href := node.attrs.get("href"):
+            yield self._inline.link(node.attrs.sget("title") or "More", href)
+
+
+_Writer = Callable[[BlockWriter, Node], Blocks]
+_BY_CLASS: dict[str, _Writer] = {
+    "admonition": BlockWriter._admonition,
+    "arithmatex": BlockWriter._math,
+    "footnote": BlockWriter._footnotes,
+    "mermaid": BlockWriter._code,
+    "tabbed-set": BlockWriter._tabs,
+}
+_BY_TAG: dict[str, _Writer] = {
+    "a": BlockWriter._card,
+    "blockquote": BlockWriter._quote,
+    "details": BlockWriter._admonition,
+    "dt": BlockWriter._label,
+    "hr": lambda writer, node: iter(["***"]),
+    "ol": BlockWriter._list,
+    "p": BlockWriter._paragraph,
+    "pre": BlockWriter._code,
+    "table": BlockWriter._table,
+    "ul": BlockWriter._list,
+}
+
+
+def _is_block(node: Node) -> bool:
+    return node.is_element_node and (node.tag in BLOCK_TAGS or _holds_blocks(node))
+
+
+def _holds_blocks(node: Node) -> bool:
+    return any(_is_block(child) for child in node.iter())
+
+
+def _is_title(node: Node) -> bool:
+    return node.tag == "summary" or "admonition-title" in classes(node)
+
+
+def _starts_with_text(node: Node) -> bool:
+    first = next(node.iter(), None)
+    return first is None or first.tag == "p" or not _is_block(first)
+
+
+def _usual_id(title: str) -> str:
+    """The id that GitHub and its like give a heading."""
+    return re.sub(r"[^\w\- ]", "", one_line(title).lower()).replace(" ", "-")
+
+
+def _bold(text: str) -> str:
+    return syntax.paragraph(text if "*" in text else syntax.surround(text, "**", "**"))
+
+
+def _quoted(blocks: list[str]) -> str:
+    text = "\n\n".join(filter(None, blocks))
+    return text and syntax.indent(text, "> ", "> ")

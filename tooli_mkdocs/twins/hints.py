@@ -1,0 +1,94 @@
+"""Keeps what rendering would otherwise throw away: the language of a fence and the name of an icon."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from markdown import Extension, Markdown
+from markdown.preprocessors import Preprocessor
+from mkdocs.config.defaults import MkDocsConfig
+
+ICON_ATTRIBUTE = "data-icon"
+
+_FENCE = re.compile(r"[\s>]*(?P<marks>`{3,}|~{3,})[ {.]*(?P<language>[\w#+.-]*)(?P<rest>[^`]*)")
+_LAYOUT = re.compile(r"[\s>]+")
+_AFTER_INCLUDES_BEFORE_FENCES = 31.5
+
+
+class Fences:
+    """The fenced code of one page's sources, for blocks whose HTML names no language."""
+
+    def __init__(self, sources: list[list[str]]) -> None:
+        self._sources = sources
+
+    def language_of(self, code: str) -> str:
+        """The language that the author gave this code; empty if none."""
+        return self._languages.get(_LAYOUT.sub("", code), "")
+
+    @cached_property
+    def _languages(self) -> dict[str, str]:
+        fences = (fence for lines in self._sources for fence in _fences(lines))
+        return {_LAYOUT.sub("", code): language for language, code in fences if language}
+
+
+def _fences(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each fence's language and code. Python-Markdown lets a fence start at any indentation."""
+    opening, start = None, 0
+    for number, line in enumerate(lines):
+        if opening is None:
+            opening, start = _FENCE.fullmatch(line), number + 1
+        elif line.strip(" \t>") == opening["marks"]:
+            is_attribute = opening["rest"].startswith("=")
+            yield "" if is_attribute else opening["language"], "".join(lines[start:number])
+            opening = None
+
+
+class SourceRecorder(Extension):
+    """Sees every Markdown text of a build, docstrings too, once its includes are in place."""
+
+    def __init__(self) -> None:
+        self._sources: list[list[str]] = []
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        md.preprocessors.register(_Record(self._sources.append), "tooli", _AFTER_INCLUDES_BEFORE_FENCES)
+
+    def take(self) -> Fences:
+        """The fences that were seen since the last call."""
+        fences = Fences(self._sources.copy())
+        self._sources.clear()
+        return fences
+
+
+class _Record(Preprocessor):
+    def __init__(self, record: Callable[[list[str]], None]) -> None:
+        super().__init__()
+        self._record = record
+
+    def run(self, lines: list[str]) -> list[str]:
+        self._record(lines.copy())
+        return lines
+
+
+def keep_hints(config: MkDocsConfig, recorder: SourceRecorder) -> None:
+    """Set up the site's Markdown extensions so that its HTML can be turned back."""
+    extensions: list[Any] = config.markdown_extensions
+    if recorder not in extensions:
+        extensions.append(recorder)
+    if "pymdownx.highlight" in extensions:
+        # mkdocstrings highlights signatures and source code that no fence ever held.
+        config.mdx_configs.setdefault("pymdownx.highlight", {})["pygments_lang_class"] = True
+    emoji = config.mdx_configs.get("pymdownx.emoji", {})
+    if generator := emoji.get("emoji_generator"):
+        emoji["emoji_generator"] = _naming_icons(generator)
+
+
+def _naming_icons(generate: Callable[..., Any]) -> Callable[..., Any]:
+    def generate_with_name(index: str, name: str, *details: Any) -> Any:
+        icon = generate(index, name, *details)
+        if isinstance(icon, Element) and icon.tag != "img":
+            icon.set(ICON_ATTRIBUTE, name)
+        return icon
+
+    return generate_with_name

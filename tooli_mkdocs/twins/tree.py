@@ -1,0 +1,62 @@
+"""Parses a page as a browser does, and takes out the markup that is only there for the browser."""
+
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborNode as Node
+
+__all__ = ["BLOCK_TAGS", "HEADINGS", "Node", "children", "classes", "parse"]
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+BLOCK_TAGS = HEADINGS | {
+    *("p", "pre", "blockquote", "hr", "table", "ul", "ol", "li", "dl", "dt", "dd", "details", "summary"),
+    *("div", "section", "article", "aside", "main", "header", "footer", "nav", "address", "center"),
+    *("figure", "figcaption", "form", "fieldset", "dialog"),
+}
+
+_DECORATION = (
+    "script:not([type^='math/tex']), style, template, .headerlink, .footnote-backref, .MathJax_Preview,"
+    " .footnote > hr, pre .linenos, pre button"
+)
+
+
+def parse(html: str) -> Node:
+    """The body of a page's content, in which each code block is a bare `pre` with its `title`."""
+    body = LexborHTMLParser(f"<!doctype html><body>{html}").body
+    assert body is not None
+    for node in reversed(body.css(_DECORATION)):
+        node.decompose()
+    for node in body.css("pre br"):
+        node.replace_with("\n")
+    for numbers in reversed(body.css("table > tbody > tr > td.linenos")):
+        _unwrap_numbered_code(numbers)
+    for pre in body.css("span.filename + pre"):
+        caption = next(node for node in _earlier_siblings(pre) if node.tag == "span")
+        pre.attrs["title"] = caption.text()
+        caption.decompose()
+    return body
+
+
+def children(node: Node) -> Iterator[Node]:
+    """The elements and text directly inside `node`."""
+    return node.iter(include_text=True)
+
+
+def classes(node: Node) -> list[str]:
+    """The CSS classes of an element."""
+    return node.attrs.sget("class").split() if node.is_element_node else []
+
+
+def _unwrap_numbered_code(numbers: Node) -> None:
+    """Pygments lays out code with line numbers as a table."""
+    table = numbers
+    while table.tag != "table" and table.parent is not None:
+        table = table.parent
+    for part in table.css("span.filename, td.code pre"):
+        table.insert_before(part)
+    table.decompose()
+
+
+def _earlier_siblings(node: Node) -> Iterator[Node]:
+    while (previous := node.prev) is not None:
+        yield (node := previous)
