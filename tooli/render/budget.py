@@ -19,6 +19,14 @@ class Budget:
     tokens: int
     lines: int
 
+    @classmethod
+    def of(cls, text: str) -> "Budget":
+        """What the text takes."""
+        return cls(estimate_skill_tokens(text), text.count("\n"))
+
+    def __sub__(self, other: "Budget") -> "Budget":
+        return Budget(self.tokens - other.tokens, self.lines - other.lines)
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -27,6 +35,11 @@ class Fit:
     sections: list[Section]
     incomplete: list[Section]
     over_budget: bool
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether everything fitted."""
+        return not (self.incomplete or self.over_budget)
 
 
 def fit(sections: Sequence[Section], budget: Budget) -> Fit:
@@ -55,8 +68,7 @@ def fit(sections: Sequence[Section], budget: Budget) -> Fit:
 
 def size(*blocks: Block) -> Budget:
     """What blocks take in a skill, with the blank line after them."""
-    text = emit(blocks, "agent", level=2) + "\n"
-    return Budget(estimate_skill_tokens(text), text.count("\n"))
+    return Budget.of(emit(blocks, "agent", level=2) + "\n")
 
 
 @dataclass

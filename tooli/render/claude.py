@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from tooli.render.budget import Budget, fit
 from tooli.render.markdown import emit
-from tooli.render.outline import Block, Inline, Paragraph, Priority, Section, Span, bullets, joined, section
+from tooli.render.outline import Inline, Paragraph, Priority, Section, Span, bullets, joined, section
 from tooli.render.recipe import arrange
 from tooli.render.sections import commands, conventions, project, tool
 from tooli.render.style import Detail, Style
-from tooli.spec import lines
 from tooli.spec.model import ToolSpec, Workflow
 
 _BUDGET = Budget(tokens=6000, lines=190)
@@ -56,10 +55,7 @@ def _sections(spec: ToolSpec, listed: Section) -> list[Section]:
 
 def _command_listings(spec: ToolSpec) -> Iterator[Section]:
     """The Commands section in ever shorter forms."""
-    has_names = any(command.name for command in spec.commands)
-    introduction: Block | None = (
-        Paragraph(("Put ", Span(lines.line(spec)), " before each.")) if has_names else None
-    )
+    introduction = Paragraph(commands.prefix_note(spec))
     if len(spec.commands) < _BUDGET.lines:
         yield commands.commands_section(spec, Style(Detail.SUMMARY), introduction)
     yield commands.commands_section(spec, Style(Detail.NAMES), introduction)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from zlib import crc32
 
 from tooli.render.escaping import printable
@@ -14,8 +15,17 @@ MAX_DESCRIPTION = 1024
 
 _MAX_EXCLUSIONS = 400
 _MAX_TRIGGERS = 300
-_COMFORTABLE_DESCRIPTION = 480
-"""What we infer is added only up to this length: a description is in the context of every conversation."""
+# A description is in the context of every conversation, so what we infer is kept short.
+_MAX_INFERRED_TRIGGERS = 170
+_MAX_TASKS = 220
+_IMPERATIVE = re.compile(
+    r"""(?:Add|Apply|Build|Check|Clean|Compare|Compute|Convert|Copy|Count|Create|Delete|Deploy|Download|Edit
+        |Export|Extract|Fetch|Filter|Find|Generate|Get|Import|Insert|Inspect|Install|List|Look|Make|Merge|Move
+        |Print|Query|Rank|Read|Remove|Rename|Replace|Return|Run|Search|Send|Serve|Set|Show|Sort|Split|Start
+        |Stop|Summari[sz]e|Sync|Update|Upload|Validate|Write)[ ]
+    |[A-Z][a-z]+(?<!s)(?<!ing)[ ](?:a|all|an|each|every|one|the|your)[ ]""",
+    re.VERBOSE,
+)
 _ARROWS_AND_BRACKETS = {
     "<->": "↔",
     "->": "→",
@@ -34,38 +44,38 @@ def skill_name(spec: ToolSpec) -> str:
 
 
 def skill_description(spec: ToolSpec) -> str:
-    """What the tool is for, what should trigger the skill, and what should not."""
+    """What the tool is for, what should trigger the skill, and what should not. The last is cut last."""
     exclusions = _clause("Do NOT use for {}.", map(_phrase, spec.anti_triggers), _MAX_EXCLUSIONS, "or")
-    triggers = _clause(
-        "Triggers include: {}.", (f"'{_phrase(each)}'" for each in spec.triggers), _MAX_TRIGGERS
-    )
-    fallback = f"Use this skill whenever you run {_safe(spec.name)}."
-    room = MAX_DESCRIPTION - len(exclusions) - len(triggers) - len(fallback) - len("   ")
-    purpose = shorten(sentence(_safe(spec.description.strip().partition("\n\n")[0])), room)
+    triggers = _triggers(spec)
+    opening = f"Use this skill whenever a task calls for {shorten(_safe(spec.name), MAX_NAME)}"
+    purpose = _safe(spec.description.strip().partition("\n\n")[0])
 
-    room = min(
-        MAX_DESCRIPTION - len(purpose + triggers + exclusions) - len("   "),
-        max(_COMFORTABLE_DESCRIPTION - len(purpose + triggers + exclusions), 160),
-    )
-    uses = _clause("Use this skill whenever you need to {}.", _tasks(spec), room, "or") or fallback
-    if not triggers:
-        names = (f"'{_safe(re.sub('[-_]', ' ', each.name))}'" for each in spec.commands if each.name)
-        room = min(MAX_DESCRIPTION - len(purpose + uses + exclusions) - len("   "), 160)
-        triggers = _clause("Triggers include: {}.", [f"'{_safe(spec.name)}'", *names], room)
-    return " ".join(filter(None, [purpose, uses, triggers, exclusions]))
+    room = MAX_DESCRIPTION - len(f" {triggers}  {exclusions}")
+    opening = shorten(sentence(f"{opening}: {purpose}" if purpose else opening), room)
+    uses = _clause("Also use it to {}.", _tasks(spec), min(room - len(opening), _MAX_TASKS), "or")
+    return " ".join(filter(None, [opening, triggers, uses, exclusions]))
 
 
-def _tasks(spec: ToolSpec) -> list[str]:
-    """The summaries that read well after "you need to", one from each task group before any second."""
-    ranked: list[tuple[int, str]] = []
-    seen: dict[str, int] = {}
+def _triggers(spec: ToolSpec) -> str:
+    """The author's phrases, and then the commands' names as words."""
+    template = "Triggers include: {}."
+    own = [f"'{_phrase(trigger)}'" for trigger in spec.triggers]
+    names = (f"'{_safe(re.sub('[-_]', ' ', command.name))}'" for command in spec.commands if command.name)
+    if len(template.format(listing(own))) > _MAX_INFERRED_TRIGGERS:
+        return _clause(template, own, _MAX_TRIGGERS)
+    return _clause(template, chain(own, names), _MAX_INFERRED_TRIGGERS)
+
+
+def _tasks(spec: ToolSpec) -> Iterator[str]:
+    """The summaries that read well after "use it to", each verb once."""
+    verbs: set[str] = set()
     for command in spec.commands:
-        phrase = re.split(r"[:;,(]", _phrase(first_sentence(command.summary)))[0].strip()
-        is_imperative = re.match(r"(?!(?:A|An|The|This) )[A-Z][a-z]+(?<![^s]s) ", phrase)
-        if is_imperative and command.deprecated is None and command.summary != spec.description:
-            seen[command.task_group] = seen.get(command.task_group, 0) + 1
-            ranked.append((seen[command.task_group], phrase[0].lower() + phrase[1:]))
-    return [phrase for _, phrase in sorted(ranked, key=lambda entry: entry[0])]
+        if _IMPERATIVE.match(command.summary) and command.deprecated is None and command.name:
+            main_clause = re.split(r"[,:;(]", _phrase(first_sentence(command.summary)))[0]
+            verb, _, rest = main_clause.partition(" ")
+            if verb not in verbs:
+                verbs.add(verb)
+                yield f"{verb.lower()} {rest}".strip()
 
 
 def _clause(template: str, phrases: Iterable[str], room: int, conjunction: str = "and") -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from urllib.parse import quote
 
 from tooli.render import escaping
@@ -29,7 +30,7 @@ _KEPT_MARKUP = re.compile(f"{CODE_SPAN.pattern}|{_BOLD}")
 
 def emit(blocks: Iterable[Block], dialect: Dialect, level: int = 1) -> str:
     """Markdown for `blocks`, whose sections get headings of `level`."""
-    text = "\n\n".join(_Emitter(dialect).blocks(blocks, level))
+    text = "".join(_Emitter(dialect).blocks(blocks, level)).rstrip("\n")
     return escaping.printable(text) + "\n" if text else ""
 
 
@@ -43,34 +44,40 @@ class _Emitter:
     dialect: Dialect
 
     def blocks(self, blocks: Iterable[Block], level: int) -> Iterator[str]:
-        for block in blocks:
-            match block:
-                case Section(blocks=()):
-                    pass
-                case Section():
-                    yield from self.section(block, level)
-                case Paragraph():
-                    yield self.line(block.text)
-                case Code():
-                    yield escaping.code_block(block.text, block.language, self.dialect)
-                case List():
-                    yield "\n".join(self.list_lines(block))
-                case Table():
-                    yield "\n".join(self.table_lines(block))
-                case Authored():
-                    yield self.authored(block.text)
+        """Each block with the line breaks that follow it."""
+        for block, following in pairwise((*blocks, None)):
+            if isinstance(block, Section):
+                yield from self.section(block, level)
+            elif block is not None:
+                is_caption = isinstance(block, Paragraph) and isinstance(following, Code)
+                yield self.block(block) + self.gap(tight=is_caption)
+
+    def gap(self, *, tight: bool) -> str:
+        """A blank line costs an agent a token, so it is left out where CommonMark needs none."""
+        return "\n" if tight and self.dialect == "agent" else "\n\n"
 
     def section(self, section: Section, level: int) -> Iterator[str]:
-        if not section.title:
-            yield from self.blocks(section.blocks, level)
-            return
-        title = self.inline(section.title).strip()
-        if level > _DEEPEST_HEADING or (section.minor and self.dialect != "agent"):
-            yield f"**{title}**"
-        else:
-            # A heading loses the `#` at its end.
-            yield f"{'#' * level} {re.sub('#$', '&#35;', title)}"
-        yield from self.blocks(section.blocks, level + 1)
+        if section.title and section.blocks:
+            title = self.inline(section.title).strip()
+            if level > _DEEPEST_HEADING or (section.minor and self.dialect != "agent"):
+                yield f"**{title}**\n\n"
+            else:
+                title = re.sub("#$", "&#35;", title)  # A heading would lose it.
+                yield f"{'#' * level} {title}{self.gap(tight=section.minor)}"
+        yield from self.blocks(section.blocks, level + bool(section.title))
+
+    def block(self, block: Paragraph | Code | List | Table | Authored) -> str:
+        match block:
+            case Paragraph():
+                return self.line(block.text)
+            case Code():
+                return escaping.code_block(block.text, block.language, self.dialect)
+            case List():
+                return "\n".join(self.list_lines(block))
+            case Table():
+                return "\n".join(self.table_lines(block))
+            case Authored():
+                return self.authored(block.text)
 
     def list_lines(self, block: List) -> Iterator[str]:
         for number, item in enumerate(block.items, start=1):
@@ -85,9 +92,9 @@ class _Emitter:
             0
         ]
         for row in (table.header, *table.rows):
-            yield "| " + " | ".join(self.cell(row[index]) for index in columns) + " |"
+            yield "|" + "".join(f" {self.cell(row[index])}".rstrip() + " |" for index in columns)
             if row is table.header:
-                yield "|" + "---|" * len(columns)
+                yield "|" + ("-|" if self.dialect == "agent" else "---|") * len(columns)
 
     def cell(self, text: Inline) -> str:
         # Python-Markdown does not split a row inside a code span, and would show the backslash.

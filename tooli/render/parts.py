@@ -6,7 +6,7 @@ from tooli.errors import InputError, did_you_mean
 from tooli.render.claude import claude_outline
 from tooli.render.escaping import Dialect
 from tooli.render.markdown import emit
-from tooli.render.outline import Block, Paragraph, Section, Span, section
+from tooli.render.outline import Block, Paragraph, Section, Span, joined, section
 from tooli.render.pages import people_sections
 from tooli.render.recipe import custom_section
 from tooli.render.sections import commands
@@ -113,9 +113,7 @@ def help_agent(spec: ToolSpec, words: str = "") -> str:
 
 
 def _help_outline(spec: ToolSpec, words: str, chosen: list[CommandSpec] | None, style: Style) -> Section:
-    more = Paragraph(
-        ("For all about a command, run ", Span(f"{commands.command_slot(spec)} --help-agent"), ".")
-    )
+    more = Paragraph(joined(" ", [commands.prefix_note(spec), commands.help_note(spec)]))
     introduction = [] if style.detail == Detail.REFERENCE else [more]
     if chosen is None:
         return section("", spec.name, *skill_sections(spec, style, *introduction))

@@ -12,7 +12,6 @@ from tooli.render.paths import file_stems
 from tooli.render.recipe import arrange
 from tooli.render.sections import commands, conventions, tool
 from tooli.render.style import Detail, Style
-from tooli.render.tokens import estimate_skill_tokens
 from tooli.spec import lines
 from tooli.spec.model import ToolSpec
 
@@ -23,33 +22,34 @@ MAX_LINES = 500
 MAX_TOKENS = {"generic": 5000, "claude-code": 3000}
 
 _GUIDE = "references/guide.md"
-_ESTIMATE_MARGIN = 0.94
+_SMALL_TOOL = 10
+_ESTIMATE_MARGIN = 0.965
 """The part of a budget that we fill, so that it holds by a real tokenizer too."""
-_NOTICE = Budget(tokens=50, lines=12)
-"""Kept free for the frontmatter's lines and the notice of what was left out."""
+_NOTICE = Budget(tokens=50, lines=2)
+"""Kept free for the notice of what was cut."""
 
 
 @dataclass(frozen=True)
 class _Plan:
     """One way to write the skill. It will do if `reserve` tokens remain for sections that can be cut."""
 
-    detail: Detail
-    terse: bool
+    style: Style
     reserve: int
     least_per_command: int
     """In tokens. Saves trying a plan that cannot fit."""
 
 
 _PLANS = (
-    _Plan(Detail.FULL, terse=False, reserve=1600, least_per_command=25),
-    _Plan(Detail.FULL, terse=True, reserve=900, least_per_command=25),
-    _Plan(Detail.LEAN, terse=True, reserve=900, least_per_command=25),
-    _Plan(Detail.COMPACT, terse=True, reserve=600, least_per_command=12),
-    _Plan(Detail.SUMMARY, terse=True, reserve=150, least_per_command=5),
-    _Plan(Detail.SIGNATURE, terse=True, reserve=80, least_per_command=5),
-    _Plan(Detail.REQUIRED, terse=True, reserve=80, least_per_command=5),
-    _Plan(Detail.NAMES, terse=True, reserve=80, least_per_command=2),
-    _Plan(Detail.GROUPS, terse=True, reserve=0, least_per_command=0),
+    _Plan(Style(Detail.FULL), reserve=1600, least_per_command=25),
+    _Plan(Style(Detail.FULL, tables=False), reserve=1600, least_per_command=25),
+    _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000, least_per_command=25),
+    _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800, least_per_command=25),
+    _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500, least_per_command=12),
+    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=150, least_per_command=5),
+    _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=80, least_per_command=5),
+    _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=80, least_per_command=5),
+    _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=80, least_per_command=2),
+    _Plan(Style(Detail.GROUPS, terse=True, tables=False), reserve=0, least_per_command=0),
 )
 
 
@@ -119,49 +119,52 @@ class _Skill:
     packaged: bool = False
 
     def write(self, detail: SkillDetail) -> Fit:
-        opening = estimate_skill_tokens(f"{frontmatter(self.spec)}# {self.spec.name}\n\n")
-        for plan, tokens in self._attempts(detail):
-            budget = Budget(
-                int(tokens * _ESTIMATE_MARGIN) - opening - _NOTICE.tokens, MAX_LINES - _NOTICE.lines
-            )
-            if plan.least_per_command * len(self.spec.commands) > budget.tokens:
-                continue
+        """The first plan that fits whole, or that fits once long sections are cut."""
+        for plan, budget in self._attempts(detail):
             sections = self._sections(plan)
             written = fit(sections, budget)
-            if not written.over_budget and not written.incomplete:
-                return written
-            if not written.over_budget and detail != "full" and _leaves_reserve(sections, budget, plan):
-                return self._with_notice(written)
-        if detail == "full":
-            return Fit(self._sections(_PLANS[0]), [], over_budget=True)
-        return self._with_notice(written)
+            if written.is_whole or (detail != "full" and _leaves_reserve(sections, budget, plan)):
+                break
+        if written.is_whole or detail == "full":
+            return Fit(sections, incomplete=[], over_budget=not written.is_whole)
+        return self._with_notice(fit(sections, budget - _NOTICE))
 
-    def _attempts(self, detail: SkillDetail) -> Iterator[tuple[_Plan, int]]:
-        """Each plan with its budget, best first. A skill grows to the limit only to keep its signatures."""
-        limit = MAX_TOKENS[self.target]
-        usual = min(_usual_budget(len(self.spec.commands)), limit)
+    def _attempts(self, detail: SkillDetail) -> Iterator[tuple[_Plan, Budget]]:
+        """The plans worth trying, best first. A skill grows to the limit only to keep its signatures."""
+        count = len(self.spec.commands)
+        limit = self._budget(MAX_TOKENS[self.target])
+        usual = self._budget(min(_usual_tokens(count), MAX_TOKENS[self.target]))
         if detail == "full":
-            yield from ((plan, min(4000, limit)) for plan in _PLANS if plan.detail == Detail.FULL)
+            plans = [plan for plan in _PLANS if plan.style.detail == Detail.FULL]
+            yield from ((plan, usual) for plan in (plans if count <= _SMALL_TOOL else plans[:1]))
             return
+
         richest = Detail.FULL if detail == "auto" else Detail.SUMMARY
-        yield from ((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.detail <= richest)
-        yield from ((plan, limit) for plan in _PLANS if plan.detail <= Detail.SUMMARY)
+        attempts = [
+            *((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest),
+            *((plan, limit) for plan in _PLANS if plan.style.detail <= Detail.SUMMARY),
+        ]
+        yield from ((plan, room) for plan, room in attempts if plan.least_per_command * count <= room.tokens)
+
+    def _budget(self, tokens: int) -> Budget:
+        """What remains for the sections after the frontmatter and the title."""
+        opening = Budget.of(f"{frontmatter(self.spec)}# {self.spec.name}\n\n")
+        return Budget(int(tokens * _ESTIMATE_MARGIN), MAX_LINES - 1) - opening
 
     def _sections(self, plan: _Plan) -> list[Section]:
-        style = Style(plan.detail, terse=plan.terse, group_links=self.references)
-        introduction = Paragraph(joined(" ", self._introduction(plan.detail)))
+        style = replace(plan.style, group_links=self.references)
+        introduction = Paragraph(joined(" ", self._introduction(plan.style.detail)))
         return skill_sections(self.spec, style, introduction, rules_first=self.target == "claude-code")
 
     def _introduction(self, detail: Detail) -> Iterator[Inline]:
         """How to read the commands, and where the rest about them is."""
         program = lines.line(self.spec)
-        if Detail.NAMES <= detail <= Detail.COMPACT and any(command.name for command in self.spec.commands):
-            yield ("Put ", Span(program), " before each.")
+        if Detail.NAMES <= detail <= Detail.COMPACT:
+            yield commands.prefix_note(self.spec)
         if detail == Detail.GROUPS:
             yield (Span(f"{program} --help"), " lists the commands.")
         if detail < Detail.FULL and not self.packaged:
-            command_help = Span(f"{commands.command_slot(self.spec)} {lines.help_flag(self.spec)}")
-            yield ("For all about a command, run ", command_help, ".")
+            yield commands.help_note(self.spec)
 
     def _with_notice(self, written: Fit) -> Fit:
         """Say what is missing, and where it is."""
@@ -176,9 +179,9 @@ class _Skill:
         return replace(written, sections=[*written.sections, notice])
 
 
-def _usual_budget(command_count: int) -> int:
+def _usual_tokens(command_count: int) -> int:
     """Up to 25 commands are documented one by one. More get an index, of 50 tokens a command at most."""
-    if command_count <= 10:
+    if command_count <= _SMALL_TOOL:
         return 4000
     return 5000 if command_count <= 25 else max(2500, 50 * command_count)
 

@@ -35,6 +35,8 @@ class Style:
     for_people: bool = False
     terse: bool = False
     """Say in a few lines what every tooli app shares."""
+    tables: bool = True
+    """Whether parameters are a table. A list says the same in fewer tokens."""
     command_links: Mapping[str, str] = field(default_factory=dict)
     group_links: Mapping[str, str] = field(default_factory=dict)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from tooli.render import types
 from tooli.spec import lines, schemas
-from tooli.spec.arguments import is_switch, must_be_typed, placeholder
+from tooli.spec.arguments import is_switch, must_be_typed, options_go_first, placeholder
 from tooli.spec.model import CommandSpec, ParamSpec, ToolSpec
 
 _MAX_CHOICES = 8
@@ -25,27 +25,31 @@ def signature(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> 
 def _pieces(spec: ToolSpec, command: CommandSpec, program_options: int, *, options: bool) -> Iterator[str]:
     for group, word in zip(lines.groups_above(spec, command), command.name.split(), strict=True):
         is_shown = options if group.name else len(group.params) <= program_options
-        yield from synopsis(param for param in group.params if is_shown or _is_essential(param))
         if not is_shown and program_options:
             yield "[GLOBAL FLAGS]"
+        yield from _synopsis(
+            (param for param in group.params if is_shown or _is_essential(param)), options_first=True
+        )
         yield word
 
     shown = [param for param in command.params if options or _is_essential(param)]
     confirmation = lines.confirmation(command, ())
-    yield from synopsis(param for param in shown if not set(confirmation) & set(param.flags))
-    if len(shown) < len(command.params):
-        yield "[OPTIONS]"
-    yield from confirmation
+    options_first = options_go_first(command.params)
+    own = _synopsis(
+        (param for param in shown if not set(confirmation) & set(param.flags)), options_first=options_first
+    )
+    extra = (*(["[OPTIONS]"] if len(shown) < len(command.params) else []), *confirmation)
+    yield from (*extra, *own) if options_first else (*own, *extra)
 
 
 def _is_essential(param: ParamSpec) -> bool:
     return must_be_typed(param) or param.kind == "argument"
 
 
-def synopsis(params: Iterable[ParamSpec]) -> Iterator[str]:
-    """Arguments and then options, the optional ones in brackets and the exclusive ones together."""
+def _synopsis(params: Iterable[ParamSpec], *, options_first: bool) -> Iterator[str]:
+    """The optional parameters are in brackets, and the exclusive ones together."""
     slots: dict[tuple[str, str], list[ParamSpec]] = {}
-    for param in sorted(params, key=lambda param: param.kind != "argument"):
+    for param in sorted(params, key=lambda param: param.kind != "argument", reverse=options_first):
         if param.flags or not param.secret:
             slots.setdefault(
                 (param.exclusive_group or "", "" if param.exclusive_group else param.name), []

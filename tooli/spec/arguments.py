@@ -1,7 +1,7 @@
 """Moves between a command's parameters and the words that give them values."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tooli.spec.model import CommandSpec, ParamSpec
 from tooli.spec.shell import Placeholder
@@ -47,8 +47,13 @@ def word_count(param: ParamSpec) -> int:
     return param.arity if isinstance(param.arity, int) else 1
 
 
-def to_words(params: Iterable[ParamSpec], values: Mapping[str, Sequence[tuple[str, ...]]]) -> tuple[str, ...]:
-    """The words that give `values` to `params`: arguments, then options."""
+def options_go_first(params: Iterable[ParamSpec]) -> bool:
+    """Whether an argument takes the rest of the line, options included."""
+    return any(param.schema.get("x-rest") for param in params)
+
+
+def to_words(params: Sequence[ParamSpec], values: Values, *, of_group: bool = False) -> tuple[str, ...]:
+    """The words that give `values` to `params`. A group reads no options after its first argument."""
     arguments: list[str] = []
     options: list[str] = []
     for param in params:
@@ -57,9 +62,9 @@ def to_words(params: Iterable[ParamSpec], values: Mapping[str, Sequence[tuple[st
                 arguments += words
             else:
                 options += words if is_switch(param) else (param.flags[0], *words)
-    if any(map(_is_flag, arguments)):
-        return (*options, "--", *arguments)
-    return (*arguments, *options)
+    if of_group or options_go_first(params):
+        return (*options, *arguments)
+    return (*options, "--", *arguments) if any(map(_is_flag, arguments)) else (*arguments, *options)
 
 
 def to_values(command: CommandSpec, args: Sequence[str]) -> Values | None:

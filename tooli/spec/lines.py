@@ -91,7 +91,7 @@ def skeleton(spec: ToolSpec, command: CommandSpec) -> Example:
     return Example(
         args=to_words(command.params, required_values(command.params)),
         group_args={
-            group.name: to_words(group.params, required_values(group.params))
+            group.name: to_words(group.params, required_values(group.params), of_group=True)
             for group in groups_above(spec, command)
         },
     )

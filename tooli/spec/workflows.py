@@ -13,24 +13,23 @@ from tooli.spec.shell import Placeholder
 
 MAX_PIPES = 3
 MAX_PREVIEWS = 2
-MAX_PAGINGS = 1
-MAX_DRY_RUNS = 2
 
 _PAGE_SIZE = "20"
+_PIPE_FLAGS = {"json": "--json", "jsonl": "--jsonl", "csv": "--csv", "text": "--plain"}
 _MAX_CANDIDATES = 50
 """How many partners are tried for one command, which keeps inference linear in the size of the tool."""
 
 
 def infer_workflows(spec: ToolSpec) -> list[Workflow]:
-    """A few workflows of each kind: pipes, preview then execute, paging and dry run first."""
+    """A few pipes and previews, and one each of paging and dry run, which work alike for every command."""
     current = [command for command in spec.commands if command.deprecated is None]
     # A workflow made from an example has real values, so commands with one go first.
     commands = sorted(current, key=lambda command: not command.examples)
     return [
         *islice(_pipes(spec, commands), MAX_PIPES),
         *islice(_previews(spec, commands), MAX_PREVIEWS),
-        *islice(_pagings(spec, commands), MAX_PAGINGS),
-        *islice(_dry_runs(spec, commands), MAX_DRY_RUNS),
+        *islice(_pagings(spec, commands), 1),
+        *islice(_dry_runs(spec, commands), 1),
     ]
 
 
@@ -40,35 +39,44 @@ def _pipes(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
         return
     writers: dict[str, list[tuple[CommandSpec, Schema]]] = defaultdict(list)
     for command in commands:
-        if not command.behavior.destructive and (row := _row_written(command)):
-            for name in schemas.properties(row):
-                writers[name].append((command, row))
+        row = _row_written(command)
+        # Any list of strings fits any other, so only its author can say that it is meant for a pipe.
+        is_meant = command.pipe_output or row.keys() & {"properties", "format"}
+        if is_meant and not command.behavior.destructive:
+            for mark in _marks(row):
+                writers[mark].append((command, row))
 
     for reader in commands:
         wanted = _row_read(reader)
-        if not wanted or not (fields := wanted.get("required") or schemas.properties(wanted)):
-            continue
-        candidates = min((writers[name] for name in fields), key=len)[:_MAX_CANDIDATES]
-        matches = [
-            (row.get("title") != wanted.get("title"), _input_param(writer) is not None, position, writer)
-            for position, (writer, row) in enumerate(candidates)
-            if writer is not reader and writer.behavior.read_only is not False and schemas.fits(row, wanted)
-        ]
-        if matches and (workflow := _pipe(spec, min(matches)[-1], reader)):
-            yield workflow
+        marks = wanted.get("required") or _marks(wanted)
+        candidates = min((writers[mark] for mark in marks), key=len, default=[])[:_MAX_CANDIDATES]
+        matches = [each for each in candidates if each[0] is not reader and schemas.fits(each[1], wanted)]
+        if matches:
+            writer, _ = max(matches, key=lambda match: _aptness(*match, wanted))
+            yield _pipe(spec, writer, reader)
 
 
-def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow | None:
-    piped_param = _input_param(reader)
-    flag = {"jsonl": "--jsonl", "json": "--json"}.get(
-        reader.pipe_input.format if reader.pipe_input else "jsonl"
-    )
-    if flag is None or piped_param is None:
-        return None
+def _marks(row: Schema) -> list[str]:
+    """What a row shares with any row that it fits: its fields, or its type if it is a plain value."""
+    if row.get("type") in ("string", "integer", "number"):
+        return [f"{row['type']} {row.get('format')}"]
+    return list(schemas.properties(row))
+
+
+def _aptness(writer: CommandSpec, row: Schema, wanted: Schema) -> tuple[bool, ...]:
+    """The best writer can start a pipe, changes nothing, and prints the very type that is wanted."""
+    return not writer.pipe_input, bool(writer.behavior.read_only), row.get("title") == wanted.get("title")
+
+
+def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow:
+    # A reader of rows takes JSON Lines whatever its own format, so that is what a writer falls back on.
+    flag = _PIPE_FLAGS[reader.pipe_input.format] if reader.pipe_input else None
+    flag = flag if flag in writer.global_flags else "--jsonl"
 
     source = _base_call(spec, writer)
     sink, values = _call_with_values(spec, reader)
-    sink = replace(sink, args=to_words(reader.params, {**values, piped_param.name: [("-",)]}), stdin=None)
+    values.update({param.name: [("-",)] for param in reader.params if param.stdin})
+    sink = replace(sink, args=to_words(reader.params, values), stdin=None)
     return Workflow(
         name=f"Pipe {writer.name} into {reader.name}",
         kind="pipe",
@@ -78,22 +86,21 @@ def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow 
     )
 
 
-def _input_param(command: CommandSpec) -> ParamSpec | None:
-    return next((param for param in command.params if param.stdin), None)
-
-
-def _row_written(command: CommandSpec) -> Schema | None:
+def _row_written(command: CommandSpec) -> Schema:
     if command.pipe_output and command.pipe_output.schema:
         return _row(command.pipe_output.schema)
-    return schemas.row_of(schemas.expand(command.output_schema or {}))
+    return schemas.row_of(schemas.expand(command.output_schema or {})) or {}
 
 
-def _row_read(command: CommandSpec) -> Schema | None:
-    if (param := _input_param(command)) is None:
-        return None
-    if command.pipe_input and command.pipe_input.schema:
-        return _row(command.pipe_input.schema)
-    return schemas.row_of(schemas.without_null(schemas.expand(param.schema)))
+def _row_read(command: CommandSpec) -> Schema:
+    """Empty unless the command reads rows that tooli's output can supply."""
+    pipe = command.pipe_input
+    if pipe is None or pipe.schema is None:
+        return {}
+    takes_rows = any(
+        param.stdin and schemas.row_of(schemas.without_null(param.schema)) for param in command.params
+    )
+    return _row(pipe.schema) if takes_rows or pipe.format == "jsonl" else {}
 
 
 def _row(declared: Schema) -> Schema:
@@ -110,6 +117,7 @@ def _previews(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]
             for param in command.params:
                 viewers[_parent(command), param.name].append(command)
 
+    shown: set[str] = set()
     for action in commands:
         if not action.behavior.destructive:
             continue
@@ -119,11 +127,14 @@ def _previews(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]
         ]
         if matches := [viewer for viewer in candidates if _can_preview(viewer, action, values)]:
             viewer = max(matches, key=lambda viewer: _kinship(viewer, action))
+            if viewer.name in shown:
+                continue
+            shown.add(viewer.name)
             look = replace(call, args=to_words(viewer.params, values))
             yield Workflow(
                 name=f"Preview with {viewer.name}, then {action.name}",
                 kind="preview",
-                description=f"`{action.name}` is destructive, so look first, with the same values.",
+                description="Look at what would be affected, with the same values.",
                 steps=(Step(command=_line(spec, viewer, look)), Step(command=_line(spec, action, call))),
                 files=call.files,
             )
@@ -175,7 +186,7 @@ def _pagings(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
         yield Workflow(
             name=f"Page through {lines.label(spec, command)}",
             kind="paging",
-            description="While `meta.truncated` is true, pass `meta.next_cursor` to get the next page.",
+            description="Pass on `meta.next_cursor` until it is null.",
             steps=tuple(Step(command=_line(spec, command, call, *flags)) for flags in (size, following)),
             files=call.files,
         )
@@ -189,7 +200,7 @@ def _dry_runs(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]
         yield Workflow(
             name=f"Dry-run {lines.label(spec, command)} first",
             kind="dry-run",
-            description="The first line only shows the plan. Run the second if the plan is right.",
+            description="Run the second line if the plan from the first is right.",
             steps=tuple(Step(command=_line(spec, command, call, *flags)) for flags in (["--dry-run"], [])),
             files=call.files,
         )

@@ -1,6 +1,7 @@
 """All about one command."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tooli.render import types
 from tooli.render.outline import (
@@ -20,7 +21,7 @@ from tooli.render.outline import (
 )
 from tooli.render.prose import help_blocks
 from tooli.render.sections.examples import examples, result, shown_examples
-from tooli.render.sections.parameters import deprecation, parameter_list, parameter_table
+from tooli.render.sections.parameters import deprecation, parameters
 from tooli.render.style import Detail, Style
 from tooli.render.usage import signature, usage
 from tooli.spec import lines, schemas
@@ -51,10 +52,10 @@ def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block 
     yield from _facts(command, style)
     yield bullets(command.notes)
 
-    yield section("", "Parameters", parameter_table(command.params, style), minor=True)
+    yield section("", "Parameters", parameters(command.params, style), minor=True)
     for group in groups:
         title = ("Options that go right after ", Span(group.name))
-        yield section("", title, parameter_table(group.params, style), minor=True)
+        yield section("", title, parameters(group.params, style), minor=True)
     yield examples(spec, command, style)
     yield from result(command, style)
     yield section("", "If Something Goes Wrong", _failures(command), minor=True)
@@ -65,7 +66,7 @@ def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Blo
     yield fact("When to use", command.when_to_use)
     yield from _facts(command, style)
     yield fact("Usage", Span(signature(spec, command)))
-    yield parameter_list(command.params, style)
+    yield parameters(command.params, replace(style, tables=False))
     for example in shown_examples(command, style):
         yield Code(lines.example_line(spec, command, example), "bash")
     yield from result(command, style)

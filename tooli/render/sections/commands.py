@@ -11,6 +11,7 @@ from tooli.render.outline import (
     Section,
     Span,
     Table,
+    and_more,
     bullets,
     joined,
     section,
@@ -74,7 +75,7 @@ def _group_blocks(
 def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
     call = Span(signature(spec, command, options=style.detail > Detail.REQUIRED))
     if style.detail == Detail.SUMMARY:
-        return joined(" ", [call, command.summary and task(spec, command)])
+        return joined(": ", [call, command.summary and task(spec, command)])
     return joined(" ", [call, "(deprecated)" * (command.deprecated is not None)])
 
 
@@ -118,15 +119,26 @@ def command_slot(spec: ToolSpec) -> str:
     return lines.line(spec) + " <command>" * any(command.name for command in spec.commands)
 
 
+def prefix_note(spec: ToolSpec) -> Inline:
+    """How to read signatures, which leave out the program's name."""
+    has_names = any(command.name for command in spec.commands)
+    return ("Each of these follows ", Span(lines.line(spec)), ".") if has_names else ""
+
+
+def help_note(spec: ToolSpec) -> Inline:
+    """Where the rest about each command is."""
+    subject = "A command's parameters, examples and errors" if spec.conventions else "More about each option"
+    return (
+        (f"{subject}: ", Span(f"{command_slot(spec)} {lines.help_flag(spec)}"), ".") if spec.commands else ""
+    )
+
+
 def command_names(spec: ToolSpec, commands: Sequence[CommandSpec], style: Style) -> Inline:
     """The first few names, and how many more there are."""
     shown = commands[:_MAX_NAMES]
     names = [(Span(lines.label(spec, command)), style.command_links.get(command.name)) for command in shown]
-    more = len(commands) - len(shown)
-    return (
-        joined(", ", (Link(name, target) if target else name for name, target in names)),
-        f" and {more:,} more" * bool(more),
-    )
+    linked = joined(", ", (Link(name, target) if target else name for name, target in names))
+    return and_more(linked, len(commands) - len(shown))
 
 
 def _linked(group: TaskGroup, style: Style) -> Inline:

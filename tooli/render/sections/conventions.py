@@ -17,13 +17,17 @@ from tooli.render.outline import (
     spans,
 )
 from tooli.render.sections.commands import command_names
-from tooli.render.sections.parameters import parameter_table
-from tooli.render.style import Style
+from tooli.render.sections.parameters import parameters
+from tooli.render.style import Detail, Style
 from tooli.spec import lines
-from tooli.spec.model import CommandSpec, GlobalFlag, ToolSpec
+from tooli.spec.model import GlobalFlag, ToolSpec
 from tooli.spec.text import sentence
 
-_FLAGS_FOR_AGENTS = ("--json", "--jsonl", "--fields", "--timeout", "--schema", "--help-agent")
+_FLAGS_FOR_AGENTS = ("--json", "--jsonl", "--fields", "--timeout", "--schema")
+_SELF_EVIDENT_FLAGS = (
+    *("--text", "--plain", "--quiet", "--verbose", "--no-color", "--help", "--version"),
+    *("--agent-bootstrap", "--agent-manifest"),
+)
 _SUCCESS = '{"ok": true, "result": "...", "meta": {"truncated": false}}'
 _FAILURE = """\
 {"ok": false, "error": {"code": "E1000", "category": "input", "message": "...", "field": "...",
@@ -32,32 +36,35 @@ _FAILURE = """\
 
 def global_flags(spec: ToolSpec, style: Style) -> Section:
     """The program's own options, and those of tooli's flags that do something in this tool."""
-    blocks: list[Block] = []
-    if (program := spec.groups_by_name.get("")) and program.params:
-        blocks += [
-            Paragraph(("These go between ", Span(lines.line(spec)), " and the command.")),
-            parameter_table(program.params, style),
-        ]
-    blocks.append(Table(("Flag", "Effect"), tuple(_flag_rows(spec, style))))
-    priority = Priority.HIGH if program and program.params else Priority.NORMAL
-    return section("global-flags", "Global Flags", *blocks, priority=priority)
+    own = spec.groups_by_name[""].params if "" in spec.groups_by_name else ()
+    place = ("These go between ", Span(lines.line(spec)), " and the command.")
+    flags = spec.conventions.flags if spec.conventions and spec.commands else ()
+    explained = [flag for flag in flags if _needs_explaining(flag, style)]
+    others = spans(flag.flags[0] for flag in flags if flag not in explained)
+    return section(
+        "global-flags",
+        "Global Flags",
+        Paragraph(place) if own else None,
+        parameters(own, style),
+        Table(("Flag", "Effect"), tuple(_flag_row(spec, flag, style) for flag in explained)),
+        Paragraph(("Also: ", others, ".")) if others and not style.terse else None,
+        priority=Priority.HIGH if own else Priority.NORMAL,
+    )
 
 
-def _flag_rows(spec: ToolSpec, style: Style) -> Iterator[tuple[Inline, Inline]]:
-    for flag in spec.conventions.flags if spec.conventions else ():
-        having = [command for command in spec.commands if flag.flags[0] in command.global_flags]
-        if having and (not style.terse or flag.flags[0] in _FLAGS_FOR_AGENTS):
-            names = spans([f"{flag.flags[0]} {flag.metavar}".strip(), *flag.flags[1:]])
-            yield names, joined(" ", [sentence(flag.help), _scope(spec, flag, having, style)])
+def _needs_explaining(flag: GlobalFlag, style: Style) -> bool:
+    if style.terse:
+        return flag.flags[0] in _FLAGS_FOR_AGENTS
+    return style.detail == Detail.REFERENCE or flag.flags[0] not in _SELF_EVIDENT_FLAGS
 
 
-def _scope(spec: ToolSpec, flag: GlobalFlag, having: list[CommandSpec], style: Style) -> Inline:
+def _flag_row(spec: ToolSpec, flag: GlobalFlag, style: Style) -> tuple[Inline, Inline]:
+    having = [command for command in spec.commands if flag.flags[0] in command.global_flags]
     lacking = [command for command in spec.commands if flag.flags[0] not in command.global_flags]
-    if not lacking:
-        return ""
-    if len(lacking) < len(having):
-        return ("Not for ", command_names(spec, lacking, style), ".")
-    return ("Only for ", command_names(spec, having, style), ".")
+    opening, named = ("Not for ", lacking) if len(lacking) < len(having) else ("Only for ", having)
+    scope = (opening, command_names(spec, named, style), ".") if lacking else ""
+    names = spans([f"{flag.flags[0]} {flag.metavar}".strip(), *flag.flags[1:]])
+    return names, joined(" ", [sentence(flag.help), scope])
 
 
 def output_format(spec: ToolSpec, style: Style) -> Section:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tooli.render import types
-from tooli.render.outline import Inline, List, Span, Strong, Table, bullets, joined, spans
+from tooli.render.outline import Inline, List, Span, Strong, Table, and_more, bullets, joined, spans
 from tooli.render.style import Detail, Style
 from tooli.render.usage import value_word
 from tooli.spec import schemas
@@ -15,65 +15,70 @@ _MAX_CHOICES = 20
 _MAX_DEFAULT_LENGTH = 80
 
 
-def parameter_table(params: Sequence[ParamSpec], style: Style) -> Table:
-    """A row for each parameter. People get three columns, which still read well on a phone."""
+def parameters(params: Sequence[ParamSpec], style: Style) -> Table | List:
+    """All about each parameter. People get three columns, which still read well on a phone."""
     if style.for_people:
-        rows = (
-            (
-                _names(param, with_value=False),
-                _type(param),
-                joined(" ", [_description(param, params, style), _need_or_default(param)]),
-            )
-            for param in params
-        )
+        rows = (_row_for_people(param, params, style) for param in params)
         return Table(("Parameter", "Type", "Description"), tuple(rows))
-    return Table(
-        ("Parameter", "Type", "Required", "Default", "Description"),
-        tuple(
-            (
-                _names(param, with_value=param.arity != 1),
-                _type(param),
-                "Yes" if _is_required(param) else "No",
-                _default(param),
-                _description(param, params, style),
-            )
-            for param in params
-        ),
+    if style.tables:
+        rows = (_row(param, params, style) for param in params)
+        return Table(("Parameter", "Type", "Required", "Default", "Description"), tuple(rows))
+    return bullets(_item(param, params, style) for param in params)
+
+
+def _row_for_people(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> tuple[Inline, ...]:
+    default = _default(param)
+    closing = Strong("Required.") if _is_required(param) else default and ("Default: ", default, ".")
+    return (
+        _names(param, style),
+        _type(param, style),
+        joined(" ", [_description(param, siblings, style), closing]),
     )
 
 
-def parameter_list(params: Sequence[ParamSpec], style: Style) -> List:
-    """What a signature cannot say about each parameter."""
-    items = []
-    for param in params:
-        limits = types.limits(_value_schema(param))
-        default = _default(param)
-        facts = [
-            _description(param, params, style),
-            sentence(limits.capitalize()),
-            default and ("Default ", default, "."),
-        ]
-        if text := joined(" ", facts):
-            items.append((_names(param, with_value=False), ": ", text))
-    return bullets(items)
+def _row(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> tuple[Inline, ...]:
+    required = "Yes" if _is_required(param) else "No"
+    return (
+        _names(param, style),
+        _type(param, style),
+        required,
+        _default(param),
+        _description(param, siblings, style),
+    )
 
 
-def _names(param: ParamSpec, *, with_value: bool) -> Inline:
+def _item(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> Inline:
+    default = _default(param)
+    facts: list[Inline]
+    if style.detail == Detail.COMPACT:
+        facts = [types.limits(_value_schema(param))]  # The signature above the list has the rest.
+    else:
+        facts = [_type(param, style), "required" * _is_required(param)]
+    aside = joined(", ", [*facts, default and ("default ", default)])
+    return joined(
+        ": ", [(_names(param, style), aside and (" (", aside, ")")), _description(param, siblings, style)]
+    )
+
+
+def _names(param: ParamSpec, style: Style) -> Inline:
     if param.kind == "argument":
         return Span(placeholder(param))
     if not param.flags:
         return Span(param.envvar or param.name)
-    first = (
-        f"{param.flags[0]} {value_word(param)}" if with_value and param.kind == "option" else param.flags[0]
-    )
-    return joined(" / ", [spans([first, *param.flags[1:]]), spans(param.negative_flags)])
+    first, *others = param.flags
+    if param.kind == "option" and param.arity != 1:
+        first += f" {value_word(param)}"
+    # Turning off what is off anyway is of no use to an agent.
+    is_idle = param.schema.get("default") is False and style.detail < Detail.REFERENCE and not param.envvar
+    negatives = (flag for flag in param.negative_flags if not (is_idle and flag.startswith("--no-")))
+    return joined(" / ", [spans([first, *others]), spans(negatives)])
 
 
 def _value_schema(param: ParamSpec) -> Schema:
     return schemas.without_null(schemas.expand(param.schema))
 
 
-def _type(param: ParamSpec) -> Inline:
+def _type(param: ParamSpec, style: Style) -> Inline:
     if param.kind in ("flag", "count"):
         return "flag"
     if param.secret:
@@ -82,12 +87,10 @@ def _type(param: ParamSpec) -> Inline:
         return ("file or ", Span("-"))
     schema = _value_schema(param)
     if allowed := [types.as_typed(choice) for choice in types.choices(schema)]:
-        more = len(allowed) - _MAX_CHOICES
-        shown = spans(allowed[:_MAX_CHOICES])
+        shown = allowed if style.detail == Detail.REFERENCE else allowed[:_MAX_CHOICES]
         return (
-            "one of " if not schemas.row_of(schema) else "any of ",
-            shown,
-            f" and {more:,} more" * (more > 0),
+            "any of " if schemas.row_of(schema) else "one of ",
+            and_more(spans(shown), len(allowed) - len(shown)),
         )
     one_value = (schemas.row_of(schema) or schema) if param.repeated and param.arity == 1 else schema
     return joined(", ", [types.type_name(one_value), types.limits(schema)])
@@ -105,18 +108,11 @@ def _default(param: ParamSpec) -> Inline:
     return Span(shorten(types.as_typed(default), _MAX_DEFAULT_LENGTH))
 
 
-def _need_or_default(param: ParamSpec) -> Inline:
-    if _is_required(param):
-        return Strong("Required.")
-    default = _default(param)
-    return default and ("Default: ", default, ".")
-
-
 def _description(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> Inline:
     text = param.help if style.detail >= Detail.FULL else first_sentence(param.help)
     notes = list(_notes(param, siblings))
-    # A lone phrase in an agent's table needs no full stop.
-    is_phrase = not notes and not style.for_people and style.detail > Detail.COMPACT
+    # For an agent, a lone phrase needs no full stop.
+    is_phrase = not notes and not style.for_people
     return joined(" ", [text if is_phrase else sentence(text), *notes])
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tooli.render.outline import Code, Inline, Paragraph, Section, Span, bullets, joined, section
-from tooli.render.sections.commands import command_slot
+from tooli.render.outline import Code, Inline, Section, Span, bullets, section
+from tooli.render.sections.commands import help_note
 from tooli.spec import lines
 from tooli.spec.model import Project, ToolSpec
 
@@ -24,13 +24,9 @@ def architecture(spec: ToolSpec) -> Section:
 
 def agent_invocation(spec: ToolSpec) -> Section:
     """Where to learn more about calling the tool."""
-    command_help = Span(f"{command_slot(spec)} {lines.help_flag(spec)}")
-    bootstrap = Span(lines.line(spec, "--agent-bootstrap"), "bash")
-    text = [
-        ("For all about a command, run ", command_help, ".") if spec.commands else None,
-        (bootstrap, " prints the whole skill.") if spec.conventions else None,
-    ]
-    return section("agent-invocation", "Agent Invocation", Paragraph(joined(" ", text)))
+    bootstrap = ("The whole skill: ", Span(lines.line(spec, "--agent-bootstrap"), "bash"), ".")
+    notes = bullets([help_note(spec), bootstrap if spec.conventions else ""])
+    return section("agent-invocation", "Agent Invocation", notes)
 
 
 def key_patterns(spec: ToolSpec) -> Section:

@@ -1,0 +1,140 @@
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.render.helpers import body, command, foreign_tool, headings, option, realistic
+from tooli import estimate_skill_tokens
+from tooli.render import documents
+from tooli.spec.model import CustomSection, EnvVar
+
+BUDGETS = [
+    (10, {"detail": "full"}, 4000),
+    (10, {}, 4000),
+    (10, {"target": "claude-code"}, 3000),
+    (20, {}, 5000),
+    (50, {}, 2500),
+    (50, {"target": "claude-code"}, 3000),
+    (120, {}, 5000),
+    (600, {}, 5000),
+    (600, {"target": "claude-code"}, 3000),
+]
+LONG_TEXT = "\n\n".join(
+    f"Paragraph {number} explains one more thing about the service." for number in range(900)
+)
+
+
+@pytest.mark.parametrize(("command_count", "options", "budget"), BUDGETS)
+def test_a_skill_keeps_to_its_budget_and_keeps_its_rules(command_count, options, budget):
+    spec = realistic(command_count)
+    for skill in (documents.skill(spec, **options), documents.skill_files(spec, **options)["SKILL.md"]):
+        assert estimate_skill_tokens(skill) <= budget
+        assert skill.count("\n") < 500
+        assert "- Amounts are in cents." in skill
+
+
+def test_ten_commands_are_documented_in_full():
+    assert documents.skill(realistic(10)) == documents.skill(realistic(10), detail="full")
+
+
+def test_fifty_commands_are_each_callable_from_their_signature():
+    skill = documents.skill(realistic(50))
+
+    for each in realistic(50).commands:
+        (signature,) = re.findall(rf"^- `{each.name} (.*?)`", skill, re.MULTILINE)
+        assert all(param.flags[0] in signature for param in each.params if param.flags)
+        assert signature.startswith("<")
+        assert ("--yes" in signature) == each.needs_confirmation
+    assert "`back-office <command> --help-agent`" in skill
+
+
+def test_what_a_package_leaves_out_is_in_a_reference_that_it_links_to():
+    files = documents.skill_files(realistic(50))
+    linked = set(re.findall(r"\]\((references/.*?)\)", files["SKILL.md"]))
+
+    assert linked == files.keys() - {"SKILL.md"}
+    assert "Words to look for in the name" in files["references/invoice-records.md"]
+
+
+def test_full_detail_is_never_cut():
+    assert len(headings(body(documents.skill(realistic(50), detail="full")), 4)) == 50
+
+
+def test_a_summary_has_signatures_even_for_a_small_tool():
+    skill = documents.skill(realistic(2), detail="summary")
+    assert "- `show-invoice <id> [--history] [--locale TEXT]`: Show one invoice with its details" in skill
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"guidance": LONG_TEXT},
+        {"description": LONG_TEXT},
+        {"sections": (CustomSection(title="Notes", text=LONG_TEXT),)},
+        {"env_vars": tuple(EnvVar(name=f"V{n}", description=f"Paragraph {n} of it") for n in range(900))},
+    ],
+    ids=lambda fields: next(iter(fields)),
+)
+def test_long_text_is_cut_before_commands_are_and_is_one_step_away(fields):
+    spec = replace(realistic(3), **fields)
+    skill = documents.skill(spec)
+
+    assert estimate_skill_tokens(skill) <= 4000
+    assert all(
+        text in skill for text in ("Paragraph 1 ", "(Shortened.)", "Words to look for", "--help-agent`.")
+    )
+    assert "Paragraph 899" in documents.skill_files(spec)["references/guide.md"]
+    assert "Paragraph 899" in documents.help_agent(spec)
+
+
+def test_one_command_with_hundreds_of_options_fits():
+    options = (option(f"setting-{number}", help="Changes one of the settings") for number in range(900))
+    skill = documents.skill(foreign_tool(command("", *options)))
+
+    assert estimate_skill_tokens(skill) <= 5000
+    assert "`db --help`" in skill
+
+
+def test_rules_are_kept_even_past_the_budget():
+    rules = tuple(f"Rule number {number} must always be followed." for number in range(800))
+    assert "Rule number 799" in documents.skill(replace(realistic(3), rules=rules), target="claude-code")
+
+
+@pytest.mark.parametrize("command_count", [10, 120, 600])
+def test_claude_md_stays_short_and_help_stays_visible(command_count):
+    assert documents.claude_md(realistic(command_count)).count("\n") < 200
+    assert len(documents.help_agent(realistic(command_count))) <= 30_000
+
+
+COUNT_TOKENS = """
+import sys
+from pathlib import Path
+from tokenizers import Tokenizer
+
+tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+for path in sys.argv[1:]:
+    print(len(tokenizer.encode(Path(path).read_text(encoding="utf-8")).ids))
+"""
+
+
+@pytest.mark.outside
+def test_estimates_and_budgets_hold_by_the_real_tokenizer(tmp_path):
+    library = tmp_path / "library"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", library, "tokenizers<1"], check=True
+    )
+    skills = [(documents.skill(realistic(count), **options), budget) for count, options, budget in BUDGETS]
+    paths = [Path(tmp_path, f"{number}.md") for number in range(len(skills))]
+    for path, (skill, _) in zip(paths, skills, strict=True):
+        path.write_text(skill, encoding="utf-8")
+
+    environment = {**os.environ, "PYTHONPATH": str(library)}
+    counts = subprocess.check_output([sys.executable, "-c", COUNT_TOKENS, *paths], env=environment).split()
+
+    for (skill, budget), real in zip(skills, map(int, counts), strict=True):
+        assert real <= budget
+        assert estimate_skill_tokens(skill) == pytest.approx(real, rel=0.1)

@@ -1,0 +1,237 @@
+import posixpath
+import re
+from dataclasses import replace
+
+import pytest
+
+from tests.render.helpers import (
+    argument,
+    body,
+    command,
+    foreign_tool,
+    headings,
+    option,
+    realistic,
+    seen,
+    spec_of,
+)
+from tooli import Tooli
+from tooli.errors import InputError
+from tooli.render import documents
+from tooli.spec.finish import finish
+from tooli.spec.model import CustomSection, Example, GroupSpec, Output, Project
+
+
+def every_document(spec):
+    human = "\n".join(page.markdown for page in documents.pages(spec))
+    return [documents.skill(spec), documents.claude_md(spec), documents.agents_md(spec), human]
+
+
+def test_every_document_has_the_same_groups_commands_and_workflows_in_order():
+    spec = realistic(10)
+    spec = replace(spec, task_groups=spec.task_groups[::-1])
+    expected = ["Customer records", "search-customer", "delete-customer", "Invoice records", "search-invoice"]
+
+    for document in every_document(spec):
+        assert re.search(".*".join(expected), document, re.DOTALL)
+        assert all(workflow.name in document for workflow in spec.workflows)
+
+
+def test_nested_commands_have_their_full_path_and_hidden_ones_are_nowhere():
+    app, tags = Tooli("notes"), Tooli("tags")
+    app.add_app(tags, name="tag")
+
+    @tags.command("list")
+    def list_tags(): ...
+
+    @tags.command(hidden=True)
+    def reindex(): ...
+
+    for document in every_document(spec_of(app)):
+        assert "`tag list`" in document
+        assert "reindex" not in document
+
+
+@pytest.mark.parametrize("layout", ["groups", "commands"])
+def test_every_link_between_pages_resolves(layout):
+    names = [
+        ("search", "Search"),
+        ("tag list", "Index"),
+        ("tag-list", "Index"),
+        ("index", "日本"),
+        ("a_b.c", "中文"),
+    ]
+    pages = documents.pages(
+        foreign_tool(*(command(name, task_group=group) for name, group in names)), layout=layout
+    )
+    html = {page.path: seen(page.markdown, "python-markdown") for page in pages}
+
+    assert len(html) == len(pages)
+    assert sorted(name for page in pages for name in page.commands) == sorted(name for name, _ in names)
+    for page in pages:
+        assert list(page.commands.values()) == html[page.path].ids[-len(page.commands) :] or not page.commands
+        for link in html[page.path].links:
+            path, _, anchor = link.partition("#")
+            target = html[posixpath.normpath(posixpath.join(posixpath.dirname(page.path), path))]
+            assert not anchor or anchor in target.ids
+
+
+def test_a_command_page_says_all_that_a_person_needs():
+    page = seen(documents.pages(realistic(1))[1].markdown, "python-markdown").text
+
+    assert "back-office search-invoice <query> [--status open|closed] [--max-hits N]" in page
+    for text in ("When to use", "read-only", "1 to 50", "Acme Ltd", "Returns", "Try a shorter query"):
+        assert text in page
+
+
+def test_the_overview_tells_how_to_install_the_skill():
+    overview = documents.pages(realistic(1), skill_url="../SKILL.md", site_url="https://example.com/docs")[0]
+
+    assert "back-office install-skill" in overview.markdown
+    assert "npx skills add https://example.com/docs/ --skill back-office" in overview.markdown
+    assert "[SKILL.md](../SKILL.md)" in overview.markdown
+
+
+def test_claude_md_has_the_real_project_and_invents_none():
+    project = Project(setup=("pip install -e .",), checks=("pytest",), app_file="src/cli.py")
+    known = documents.claude_md(replace(realistic(1), project=project))
+    unknown = documents.claude_md(realistic(1))
+
+    assert "```bash\npip install -e .\npytest\n```" in known
+    assert "- `src/cli.py`: Defines the app" in known
+    assert not {"Build & Test", "Architecture"} & set(headings(unknown))
+    assert "pytest" not in unknown
+
+
+MIGRATE = command(
+    "schema migrate",
+    argument("target"),
+    option("up", "flag", exclusive_group="way", required=True),
+    option("down", "flag", exclusive_group="way", required=True),
+    option("tag", repeated=True, envvar="DB_TAG"),
+    aliases=("mig",),
+    deprecated="Use `apply`",
+)
+GROUPS = (
+    GroupSpec(name="", params=(option("url", required=True), option("debug", "flag"))),
+    GroupSpec(name="schema", params=(option("folder"),)),
+)
+
+
+def test_a_foreign_tool_gets_no_conventions_that_it_lacks():
+    for document in every_document(foreign_tool(MIGRATE, groups=GROUPS)):
+        for untrue in (
+            "--json",
+            "envelope",
+            "Exit Codes",
+            "--help-agent",
+            "--agent-bootstrap",
+            "generate-skill",
+        ):
+            assert untrue not in document
+
+
+def test_options_of_groups_go_in_their_place_on_the_line():
+    skill = documents.skill(foreign_tool(MIGRATE, groups=GROUPS))
+
+    assert "`db --url <url> schema migrate <target> --up`" in skill
+    assert (
+        "db --url TEXT [--debug] schema [--folder TEXT] migrate <target> (--up | --down) [--tag TEXT]..."
+        in skill
+    )
+    for text in (
+        "**Aliases**: `mig`",
+        "**Deprecated.** Use `apply`.",
+        "Or set `DB_TAG`",
+        "go between `db` and",
+    ):
+        assert text in skill
+
+
+def test_a_program_that_is_its_only_command():
+    example = Example(args=("a b",), output=Output(value="2 words\n"))
+    spec = foreign_tool(command("", argument("text"), examples=(example,)), name="wc", program=("wc",))
+
+    assert "```bash\nwc 'a b'\n```\n\nExpected output:\n```text\n2 words\n```" in documents.skill(spec)
+    assert all("<command>" not in document for document in every_document(spec))
+
+
+def test_a_spec_may_have_only_guidance():
+    spec = replace(realistic(1), commands=(), task_groups=(), guidance="Read the **manual**.")
+    assert len(documents.pages(spec)) == 1
+    assert headings(body(documents.skill(spec)), 2) == ["Installation", "Guidance", "Critical Rules"]
+
+
+def with_sections(*sections, omit=()):
+    return finish(replace(realistic(1), sections=sections, omit_sections=omit))
+
+
+def test_custom_sections_go_where_and_to_whom_the_author_says():
+    spec = with_sections(
+        CustomSection(
+            title="Policy", text="# Data\n\nKeep it [safe].\n\n[safe]: https://a.b", after="Installation"
+        ),
+        CustomSection(title="Contacts", text="Ask us.", after="policy", audiences=("skill", "claude")),
+        CustomSection(title="Support", text="# Support\n\nCall.", audiences=("human",)),
+    )
+    skill, claude_md, _, human = every_document(spec)
+
+    assert headings(body(skill), 2)[1:5] == ["Installation", "Policy", "Contacts", "Commands"]
+    assert "### Data\n\nKeep it [safe].\n\n[safe]: https://a.b" in skill
+    assert ["Contacts" in claude_md, "Policy" in claude_md, "Contacts" in human] == [True, False, False]
+    assert "\n## Support\n\nCall.\n" in human
+    assert human.count("Support") == 1
+
+
+def test_a_built_in_section_can_be_left_out_and_replaced():
+    replacement = CustomSection(title="Exit Codes", text="Always 0.", after="exit-codes")
+    skill = documents.skill(with_sections(replacement, omit=("exit-codes", "verify-installation")))
+
+    assert "## Exit Codes\n\nAlways 0.\n\n## Error Codes" in skill
+    assert "Agent Action" not in skill
+    assert "Verify Installation" not in skill
+
+
+def test_an_unknown_section_id_names_the_nearest():
+    with pytest.raises(InputError, match=r"no section 'exit-code'\. Did you mean 'exit-codes'"):
+        with_sections(omit=("exit-code",))
+    with pytest.raises(InputError, match="'after' of the section 'A'"):
+        with_sections(CustomSection(title="A", text="a", after="nowhere"))
+
+
+@pytest.mark.parametrize(
+    ("selector", "first_heading"),
+    [
+        ("", "back-office"),
+        ("skill", "back-office"),
+        ("claude-md", "back-office"),
+        ("quick-reference", "Quick Reference"),
+        ("verify-installation", "Verify Installation"),
+        ("key-patterns", "Key Patterns"),
+        ("commands", "Commands"),
+        ("group=Customer records", "Customer records"),
+        ("group=customer-records", "Customer records"),
+        ("command=show-invoice", "`show-invoice`"),
+    ],
+)
+def test_a_part_starts_at_the_chosen_level(selector, first_heading):
+    text = documents.part(realistic(10), selector, heading_level=3)
+    assert text.startswith(f"### {first_heading}\n")
+    assert headings(text, 1, 2, 3) == [first_heading]
+
+
+def test_a_part_can_be_a_subtree():
+    spec = foreign_tool(command("tag add"), command("tag list"), command("tagline"))
+    assert headings(documents.part(spec, "command=tag")) == ["`tag add`", "`tag list`"]
+
+
+@pytest.mark.parametrize("selector", ["quick-referense", "group=Invoice record", "command=show-invoise"])
+def test_an_unknown_part_names_the_nearest(selector):
+    with pytest.raises(InputError, match="Did you mean"):
+        documents.part(realistic(10), selector)
+
+
+def test_help_for_agents_has_all_about_one_command_and_nothing_of_others():
+    text = documents.help_agent(realistic(50), "show-invoice")
+    assert "Language of the labels" in text
+    assert "search-invoice" not in text

@@ -1,0 +1,173 @@
+import json
+from dataclasses import replace
+from enum import Enum
+
+import pytest
+import skills_ref
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.render.helpers import body, command, fences, foreign_tool, headings, realistic, spec_of
+from tooli import Annotated, Option, SecretInput, Tooli
+from tooli.annotations import Destructive, ReadOnly
+from tooli.render import documents
+
+
+def validated(spec, folder):
+    """The skill's frontmatter, once the reference validator has accepted it."""
+    skill = folder / documents.skill_name(spec) / "SKILL.md"
+    skill.parent.mkdir(exist_ok=True)
+    skill.write_text(documents.skill(spec), encoding="utf-8")
+    assert skills_ref.validate(skill.parent) == []
+    properties = skills_ref.read_properties(skill.parent)
+    assert properties.description == documents.skill_description(spec)
+    assert yaml.safe_load(documents.skill(spec).split("\n---\n")[0])["name"] == properties.name
+    assert not {"<", ">"} & set(properties.description)
+    return properties
+
+
+def test_the_sections_and_their_order(tmp_path):
+    skill = body(documents.skill(realistic(5)))
+
+    assert headings(skill, 2) == [
+        *("Quick Reference", "Installation", "Commands", "Composition Patterns", "Global Flags"),
+        *("Output Format", "Exit Codes", "Error Codes", "Critical Rules"),
+    ]
+    assert headings(skill, 4, 5)[:4] == [
+        "`search-invoice`",
+        "Parameters",
+        "Example",
+        "If Something Goes Wrong",
+    ]
+    assert validated(realistic(5), tmp_path).metadata == {"version": "1.4.0"}
+
+
+def test_the_description_says_what_when_and_when_not():
+    description = documents.skill_description(realistic(2))
+
+    assert description == (
+        "Use this skill whenever a task calls for back-office: Manage the records of a small business from "
+        "the command line. Triggers include: 'invoices', 'customer records', 'order history', "
+        "'search invoice' and 'show invoice'. Also use it to search invoices by name and status or show one "
+        "invoice with its details. Do NOT use for payroll or tax returns."
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("My_Tool", "my-tool"),
+        ("Über  tool!", "uber-tool"),
+        ("a" * 63 + "-b", "a" * 63),
+        ("7", "7"),
+        ("no", "no"),
+    ],
+)
+def test_any_name_gives_a_valid_skill(name, expected, tmp_path):
+    assert validated(foreign_tool(name=name), tmp_path).name == expected
+
+
+@pytest.mark.parametrize(
+    "description", ["a: b", "a --- b\n---\nc", "csv -> <json>", "word " * 400, "x" * 2000, "", "日本語"]
+)
+def test_any_description_gives_a_valid_skill_that_keeps_its_exclusions(description, tmp_path):
+    spec = replace(realistic(10), description=description, triggers=tuple(f"phrase {n}" for n in range(200)))
+    assert validated(spec, tmp_path).description.endswith("Do NOT use for payroll or tax returns.")
+
+
+@given(name=st.text(min_size=1), text=st.text(), repeats=st.integers(1, 60))
+def test_frontmatter_is_always_valid(name, text, repeats, tmp_path_factory):
+    fields = {
+        "description": text * repeats,
+        "version": text,
+        "triggers": (text,),
+        "anti_triggers": (text * repeats,),
+    }
+    spec = foreign_tool(command("run", summary=f"Run {text}"), name=name * repeats, **fields)
+    validated(spec, tmp_path_factory.mktemp("skill"))
+
+
+def test_parameters_show_real_flags_choices_and_ranges():
+    class Order(Enum):
+        NEWEST = "new"
+        OLDEST = "old"
+
+    app = Tooli("notes")
+
+    @app.command()
+    def search(max_hits: Annotated[int, Option(min=1, max=50)] = 10, order: Order = Order.NEWEST): ...
+
+    skill = documents.skill(spec_of(app))
+    assert "| `--max-hits` | integer, 1 to 50 | No | `10` |" in skill
+    assert "| `--order` | one of `new`, `old` | No | `new` |" in skill
+
+
+def test_a_command_without_an_example_gets_placeholders_and_the_confirmation_it_needs():
+    app = Tooli("notes")
+
+    @app.command(annotations=Destructive)
+    def purge(note_id: int, reason: Annotated[str, Option()], keep: bool = False): ...
+
+    assert "`notes purge <note-id> --reason <reason> --yes --json`" in documents.skill(spec_of(app))
+
+
+def test_features_appear_only_for_a_tool_that_has_them():
+    app = Tooli("notes")
+
+    @app.command(annotations=ReadOnly)
+    def count() -> int: ...
+
+    features = (
+        "--dry-run",
+        "--yes",
+        "--cursor",
+        "--limit",
+        "--fields",
+        "secret",
+        "Composition",
+        "pip install",
+    )
+    assert [feature for feature in features if feature in documents.skill(spec_of(app))] == []
+
+    @app.command(annotations=Destructive, supports_dry_run=True)
+    def purge(token: SecretInput[str]) -> int: ...
+
+    skill = documents.skill(spec_of(app))
+    assert "Show the plan and change nothing. Only for `purge`." in skill
+    assert "`TOOLI_SECRET_TOKEN`" in skill
+
+
+def test_a_long_output_is_shortened_visibly_and_stays_json():
+    rows = [{"id": number, "text": "x" * 1000} for number in range(50)]
+    app = Tooli("notes")
+
+    @app.command(examples=[{"args": [], "expected_output": rows}])
+    def dump() -> list[dict]: ...
+
+    skill = documents.skill(spec_of(app))
+    result = json.loads(fences(skill, "json")[0])["result"]
+    assert "Expected output (shortened):" in skill
+    assert result[-1] == "… 47 more"
+    assert result[0]["text"].endswith("… (1,000 characters)")
+
+
+def test_a_null_result_differs_from_an_unknown_one():
+    app = Tooli("notes")
+
+    @app.command(examples=[{"args": ["1"], "expected_output": None}, {"args": ["2"]}])
+    def touch(id: int) -> None: ...
+
+    skill = documents.skill(spec_of(app))
+    assert skill.count("Expected output") == 1
+    assert '{"ok": true, "result": null}' in skill
+
+
+def test_recovery_is_under_its_command_with_its_steps_and_in_the_index():
+    skill = documents.skill(realistic(3))
+    assert "- `E1101`: The name is taken. Run `back-office search-invoice <name> --json` to find it." in skill
+    assert "E1101: create-invoice" in skill.partition("## Error Codes")[2]
+
+
+def test_claude_code_gets_the_rules_first():
+    assert headings(body(documents.skill(realistic(3), target="claude-code")), 2)[0] == "Critical Rules"
