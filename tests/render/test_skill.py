@@ -166,7 +166,7 @@ def test_a_null_result_differs_from_an_unknown_one():
 def test_recovery_is_under_its_command_with_its_steps_and_in_the_index():
     skill = documents.skill(realistic(3))
     assert "- `E1101`: The name is taken. Run `back-office search-invoice <name> --json` to find it." in skill
-    assert "E1101: create-invoice" in skill.partition("## Error Codes")[2]
+    assert "`E1101`: create-invoice" in skill.partition("## Error Codes")[2]
 
 
 def test_claude_code_gets_the_rules_first():

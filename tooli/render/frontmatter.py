@@ -17,7 +17,7 @@ _MAX_EXCLUSIONS = 400
 _MAX_TRIGGERS = 300
 # A description is in the context of every conversation, so what we infer is kept short.
 _MAX_INFERRED_TRIGGERS = 170
-_MAX_TASKS = 220
+_MAX_TASKS = 170
 _IMPERATIVE = re.compile(
     r"""(?:Add|Apply|Build|Check|Clean|Compare|Compute|Convert|Copy|Count|Create|Delete|Deploy|Download|Edit
         |Export|Extract|Fetch|Filter|Find|Generate|Get|Import|Insert|Inspect|Install|List|Look|Make|Merge|Move

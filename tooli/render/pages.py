@@ -83,7 +83,7 @@ def people_sections(spec: ToolSpec, style: Style, *, skill: Section | None = Non
             skill or _agent_skill(spec, None, None),
             tool.guidance(spec),
             section("commands", "") if style.group_links else commands.commands_section(spec, style),
-            tool.composition_patterns(spec, style),
+            tool.composition_patterns(spec),
             conventions.global_flags(spec, style),
             conventions.output_format(spec, style),
             conventions.exit_codes(spec, style),

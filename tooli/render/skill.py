@@ -62,17 +62,21 @@ def skill_files(
     spec: ToolSpec, *, target: SkillTarget = "generic", detail: SkillDetail = "auto"
 ) -> dict[str, str]:
     """SKILL.md and the `references/` that it points to, by path within the skill's folder."""
-    groups = commands.by_task_group(spec)
-    stems = file_stems((group.name for group, _ in groups), reserved=["guide"])
-    references = {name: f"references/{stem}.md" for name, stem in stems.items()}
+    references = reference_paths(spec)
     written = _Skill(spec, target, references, packaged=True).write(detail)
 
     files = {"SKILL.md": _document(spec, written)}
-    for group, members in groups:
+    for group, members in commands.by_task_group(spec):
         files[references[group.name]] = emit([commands.group_section(spec, group, members, Style())], "agent")
     if written.incomplete:
         files[_GUIDE] = emit([section("", spec.name, *written.incomplete)], "agent")
     return files
+
+
+def reference_paths(spec: ToolSpec) -> dict[str, str]:
+    """The path of each task group's reference within the skill's folder."""
+    stems = file_stems((group.name for group, _ in commands.by_task_group(spec)), reserved=["guide"])
+    return {name: f"references/{stem}.md" for name, stem in stems.items()}
 
 
 def skill_outline(spec: ToolSpec) -> Section:
@@ -96,7 +100,7 @@ def skill_sections(
             tool.installation(spec, style),
             tool.guidance(spec),
             commands.commands_section(spec, style, *introduction),
-            tool.composition_patterns(spec, style),
+            tool.composition_patterns(spec),
             conventions.global_flags(spec, style),
             conventions.output_format(spec, style),
             conventions.exit_codes(spec, style),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from operator import itemgetter
 
 from tooli.spec import lines, schemas
 from tooli.spec.arguments import Values, required_values, to_values, to_words
@@ -50,10 +51,14 @@ def _pipes(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
         wanted = _row_read(reader)
         marks = wanted.get("required") or _marks(wanted)
         candidates = min((writers[mark] for mark in marks), key=len, default=[])[:_MAX_CANDIDATES]
-        matches = [each for each in candidates if each[0] is not reader and schemas.fits(each[1], wanted)]
+        matches = [
+            (writer, _aptness(writer, row, wanted))
+            for writer, row in candidates
+            if writer is not reader and schemas.fits(row, wanted)
+        ]
         if matches:
-            writer, _ = max(matches, key=lambda match: _aptness(*match, wanted))
-            yield _pipe(spec, writer, reader)
+            best, _ = max(matches, key=itemgetter(1))
+            yield _pipe(spec, best, reader)
 
 
 def _marks(row: Schema) -> list[str]:
@@ -134,7 +139,7 @@ def _previews(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]
             yield Workflow(
                 name=f"Preview with {viewer.name}, then {action.name}",
                 kind="preview",
-                description="Look at what would be affected, with the same values.",
+                description="Look first, with the same values.",
                 steps=(Step(command=_line(spec, viewer, look)), Step(command=_line(spec, action, call))),
                 files=call.files,
             )
@@ -151,8 +156,13 @@ def _can_preview(viewer: CommandSpec, action: CommandSpec, values: Values) -> bo
         required_values(viewer.params).keys() <= values.keys()
         and any(ours.kind in ("argument", "option") for ours, _ in given)
         and all(_takes_same_words(ours, other) for ours, other in given)
+        and all(_default(ours) == _default(other) for ours, other in shared if ours.name not in values)
         and (same_subject or all(ours.help and ours.help == other.help for ours, other in given))
     )
+
+
+def _default(param: ParamSpec) -> object:
+    return param.schema.get("default")
 
 
 def _takes_same_words(ours: ParamSpec, other: ParamSpec) -> bool:

@@ -117,7 +117,7 @@ def _features(command: CommandSpec) -> Iterator[Inline]:
         flags = spans(flag for flag in ("--limit", "--cursor") if flag in command.global_flags)
         yield joined(" by ", ["paged", flags])
     if command.streams:
-        yield "streams rows with `--jsonl`" if "--jsonl" in command.global_flags else "streams its output"
+        yield "streams with `--jsonl`" if "--jsonl" in command.global_flags else "streams its output"
     if command.timeout:
         yield f"times out after {command.timeout:g} s"
     if command.max_tokens:

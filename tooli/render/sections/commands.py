@@ -133,12 +133,17 @@ def help_note(spec: ToolSpec) -> Inline:
     )
 
 
-def command_names(spec: ToolSpec, commands: Sequence[CommandSpec], style: Style) -> Inline:
-    """The first few names, and how many more there are."""
-    shown = commands[:_MAX_NAMES]
-    names = [(Span(lines.label(spec, command)), style.command_links.get(command.name)) for command in shown]
-    linked = joined(", ", (Link(name, target) if target else name for name, target in names))
-    return and_more(linked, len(commands) - len(shown))
+def command_names(
+    spec: ToolSpec, commands: Sequence[CommandSpec], style: Style, *, as_code: bool = True
+) -> Inline:
+    """The names, or the first few and how many more there are."""
+    shown = commands if len(commands) <= _MAX_NAMES else commands[: _MAX_NAMES - 2]
+    names: list[Inline] = []
+    for command in shown:
+        name = Span(lines.label(spec, command)) if as_code else lines.label(spec, command)
+        target = style.command_links.get(command.name)
+        names.append(Link(name, target) if target else name)
+    return and_more(joined(", ", names), len(commands) - len(shown))
 
 
 def _linked(group: TaskGroup, style: Style) -> Inline:

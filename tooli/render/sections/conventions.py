@@ -26,7 +26,7 @@ from tooli.spec.text import sentence
 _FLAGS_FOR_AGENTS = ("--json", "--jsonl", "--fields", "--timeout", "--schema")
 _SELF_EVIDENT_FLAGS = (
     *("--text", "--plain", "--quiet", "--verbose", "--no-color", "--help", "--version"),
-    *("--agent-bootstrap", "--agent-manifest"),
+    *("--help-agent", "--agent-bootstrap", "--agent-manifest"),
 )
 _SUCCESS = '{"ok": true, "result": "...", "meta": {"truncated": false}}'
 _FAILURE = """\
@@ -78,7 +78,7 @@ def output_format(spec: ToolSpec, style: Style) -> Section:
         blocks = [Paragraph(text)]
     elif spec.conventions and spec.commands:
         blocks = [
-            Paragraph("`--json` prints one envelope on stdout; the examples leave out `meta`. On success:"),
+            Paragraph("`--json` prints one envelope, whose `meta` the examples leave out:"),
             Code(_SUCCESS, "json"),
             Paragraph("On failure:"),
             Code(_FAILURE, "json"),

@@ -54,7 +54,7 @@ def _item(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> Inli
         facts = [types.limits(_value_schema(param))]  # The signature above the list has the rest.
     else:
         facts = [_type(param, style), "required" * _is_required(param)]
-    aside = joined(", ", [*facts, default and ("default ", default)])
+    aside = joined("; ", [*facts, default and ("default ", default)])
     return joined(
         ": ", [(_names(param, style), aside and (" (", aside, ")")), _description(param, siblings, style)]
     )

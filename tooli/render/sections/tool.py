@@ -20,7 +20,7 @@ from tooli.render.prose import help_blocks
 from tooli.render.sections.commands import command_names
 from tooli.render.style import Style
 from tooli.spec import lines
-from tooli.spec.model import CommandSpec, EnvVar, Step, ToolSpec, Workflow
+from tooli.spec.model import CommandSpec, Step, ToolSpec, Workflow
 from tooli.spec.text import one_line, sentence
 
 
@@ -60,31 +60,18 @@ def installation(spec: ToolSpec, style: Style) -> Section:
 
 def environment_variables(spec: ToolSpec, style: Style) -> Section:
     """The variables that the author declared, and those that hold secrets."""
-    variables = {variable.name: variable for variable in spec.env_vars}
+    rows: dict[str, tuple[Inline, ...]] = {}
+    for variable in spec.env_vars:
+        default = ("Default: ", Span(variable.default), ".") if variable.default else ""
+        description = joined(" ", [sentence(variable.description), default])
+        rows[variable.name] = (Span(variable.name), "Yes" if variable.required else "No", description)
     for name, commands in _secret_users(spec).items():
-        users = ", ".join(f"`{lines.label(spec, command)}`" for command in commands[:3])
-        description = f"A secret for {users}{' and others' * bool(commands[3:])}"
-        variables.setdefault(name, EnvVar(name=name, description=description))
-
-    rows = (
-        (
-            Span(variable.name),
-            "Yes" if variable.required else "No",
-            joined(
-                " ",
-                [
-                    sentence(variable.description),
-                    variable.default and ("Default: ", Span(str(variable.default)), "."),
-                ],
-            ),
+        rows.setdefault(
+            name, (Span(name), "See command", ("A secret for ", command_names(spec, commands, style), "."))
         )
-        for variable in variables.values()
-    )
-    return section(
-        "environment-variables",
-        "Environment Variables",
-        Table(("Variable", "Required", "Description"), tuple(rows)),
-    )
+
+    table = Table(("Variable", "Required", "Description"), tuple(rows.values()))
+    return section("environment-variables", "Environment Variables", table)
 
 
 def _secret_users(spec: ToolSpec) -> dict[str, list[CommandSpec]]:
@@ -96,13 +83,13 @@ def _secret_users(spec: ToolSpec) -> dict[str, list[CommandSpec]]:
     return users
 
 
-def composition_patterns(spec: ToolSpec, style: Style) -> Section:
+def composition_patterns(spec: ToolSpec) -> Section:
     """The author's workflows, then the inferred ones."""
-    patterns = (section("", each.name, *workflow_blocks(each)) for each in spec.workflows)
+    patterns = (section("", each.name, *_workflow_blocks(each)) for each in spec.workflows)
     return section("composition-patterns", "Composition Patterns", *patterns, priority=Priority.NORMAL)
 
 
-def workflow_blocks(workflow: Workflow) -> Iterator[Block]:
+def _workflow_blocks(workflow: Workflow) -> Iterator[Block]:
     """A script in which the sentences are comments, or a list if there is nothing to run."""
     yield from help_blocks(workflow.description)
     if any(step.command for step in workflow.steps):
@@ -135,17 +122,14 @@ def error_codes(spec: ToolSpec, style: Style) -> Section:
         )
         body = Table(("Code", "Meaning", "Commands"), tuple(rows))
     else:
-        body = bullets((f"{code}: ", _plain_names(spec, raisers[code])) for code in codes)
+        body = bullets(
+            (Span(code), ": ", command_names(spec, raisers[code], style, as_code=False)) for code in codes
+        )
     return section("error-codes", "Error Codes", body, priority=Priority.LOW)
 
 
 def _shared(meanings: set[str]) -> Inline:
     return next(iter(meanings)) if len(meanings) == 1 else "Depends on the command"
-
-
-def _plain_names(spec: ToolSpec, commands: list[CommandSpec]) -> str:
-    more = f" and {len(commands) - 3:,} more" if commands[3:] else ""
-    return ", ".join(lines.label(spec, command) for command in commands[:3]) + more
 
 
 def footer(spec: ToolSpec) -> Section:
