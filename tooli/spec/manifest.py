@@ -120,7 +120,9 @@ def _contradictions(spec: ToolSpec) -> list[str]:
         unused.pop(command.task_group, None)
         if command.task_group not in groups:
             hint = did_you_mean(command.task_group, groups)
-            problems.append(f"commands.{index}.task_group: '{command.task_group}' is not in task_groups.{hint}")
+            problems.append(
+                f"commands.{index}.task_group: '{command.task_group}' is not in task_groups.{hint}"
+            )
         problems += (
             f"commands.{index}.params.{position}.flags: only an argument or a secret may have none."
             for position, param in enumerate(command.params)

@@ -1,0 +1,41 @@
+"""The TARGET argument and its options, which every command that works on a tool shares."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tooli import Annotated, Argument, Context, Option, Tooli
+
+if TYPE_CHECKING:
+    from tooli.sources.tool import Tool
+
+TargetArgument = Annotated[
+    str | None,
+    Argument(help="module:attribute, file.py, an installed script, a manifest, a spec or a folder of specs."),
+]
+OverlayOption = Annotated[
+    Path | None, Option("--overlay", help="A YAML file that adds what the tool's code does not say.")
+]
+NameOption = Annotated[str | None, Option("--name", help="The program's name, if the app does not know it.")]
+
+
+def tool_for(ctx: Context, tool: str | None, overlay: Path | None = None, name: str | None = None) -> Tool:
+    """The finished tool that the user named, or else that of the running app."""
+    from tooli.sources import loading
+    from tooli.sources.tool import Target
+
+    if tool is None:
+        return loading.describe(ctx.app, name=name, overlay=overlay)
+    return loading.load_one(Target(tool, name=name, overlay=overlay))
+
+
+def app_for(ctx: Context, tool: str | None) -> Tooli:
+    """The app that the user named, imported into this process, or else the running app."""
+    if tool is None:
+        return ctx.app
+
+    from tooli.sources.loading import import_app
+    from tooli.sources.tool import Target
+
+    return import_app(Target(tool))

@@ -1,0 +1,143 @@
+"""Where a Python app lives, worked out from a target without importing anything."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tooli.errors import InputError, did_you_mean
+from tooli.sources.tool import Target
+
+TARGET_FORMS = (
+    "A target is module:attribute, file.py[:attribute], an installed script's name, "
+    "or the path of a manifest, a spec or a folder of them."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    """A module, and perhaps a name in it. Every path is absolute."""
+
+    module: str
+    attribute: str | None = None
+    file: str | None = None
+    """The module's source, for a file that is not in a package."""
+    roots: tuple[str, ...] = ()
+    """Folders to import from, ahead of the environment."""
+    script: str | None = None
+    """The installed script that leads here."""
+    python: str = sys.executable
+
+    @property
+    def is_bare_word(self) -> bool:
+        """Whether it may as well be the name of an installed script."""
+        return not (self.attribute or self.file)
+
+    def __str__(self) -> str:
+        place = Path(self.file).name if self.file else self.module
+        return self.script or (f"{place}:{self.attribute}" if self.attribute else place)
+
+
+def data_path(target: Target) -> Path | None:
+    """The manifest, spec or folder that a target names, or None if it names Python code."""
+    path = _path(target, target.reference)
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
+        # In a project's checkout, `mkdocs` is both a package's folder and the script.
+        is_word = path.name == target.reference
+        return None if is_word and _is_program(target, path) else path
+    if path.suffix.lower() in (".json", ".yaml", ".yml"):
+        _require_file(path)
+        return path
+    return None
+
+
+def address_of(target: Target) -> Address:
+    """The address of a target that names Python code."""
+    place, attribute = _split(target.reference)
+    address = Address(module=place, attribute=attribute, roots=_roots(target), python=_interpreter(target))
+    if place.endswith(".py") or "/" in place or os.sep in place:
+        return _of_file(_path(target, place), address)
+    if attribute is None and target.python is None:
+        return replace(address, python=_interpreter_of_script(place) or address.python)
+    return address
+
+
+def _split(reference: str) -> tuple[str, str | None]:
+    place, colon, attribute = reference.strip().rpartition(":")
+    if not colon or "/" in attribute or "\\" in attribute:
+        place, attribute = reference.strip(), ""
+    elif not all(name.isidentifier() for name in attribute.split(".")):
+        place = ""
+    if not place or "://" in place or "\0" in place:
+        raise InputError(f"'{reference}' is not a target. {TARGET_FORMS}")
+    return place, attribute or None
+
+
+def _of_file(file: Path, address: Address) -> Address:
+    _require_file(file)
+    file = Path(os.path.normpath(file.absolute()))
+    if file.suffix != ".py" and (python := _python_beside(file)):
+        return replace(address, module=file.name, python=python)
+
+    packages: list[str] = []
+    root = file.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        packages.insert(0, root.name)
+        root = root.parent
+    roots = (str(root), *address.roots)
+    if packages and file.suffix == ".py" and "." not in "".join((*packages, file.stem)):
+        module = ".".join((*packages, file.stem)).removesuffix(".__init__")
+        return replace(address, module=module, file=str(file), roots=(*roots, str(file.parent)))
+    return replace(
+        address, module=file.stem.replace(".", "_"), file=str(file), roots=(str(file.parent), *roots)
+    )
+
+
+def _path(target: Target, text: str) -> Path:
+    return target.folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises on `~typo`.
+
+
+def _require_file(path: Path) -> None:
+    if not os.path.isfile(path):  # noqa: PTH113
+        neighbours = [each.name for each in path.parent.glob("*")] if os.path.isdir(path.parent) else []  # noqa: PTH112
+        raise InputError(
+            f"{path} does not exist.{did_you_mean(path.name, neighbours)}", suggestion=TARGET_FORMS
+        )
+
+
+def _roots(target: Target) -> tuple[str, ...]:
+    roots = [target.folder / root for root in target.import_roots or (Path(),)]
+    sources = [root / "src" for root in roots if (root / "src").is_dir()]
+    return tuple(str(root.resolve()) for root in (*roots, *sources))
+
+
+def _interpreter(target: Target) -> str:
+    if target.python is None:
+        return sys.executable
+    # Not resolved: a virtual environment's python is a link, and only the link knows the environment.
+    path = _path(target, target.python).absolute()
+    for candidate in (path, path / "bin" / "python", path / "Scripts" / "python.exe", target.python):
+        if found := shutil.which(candidate):
+            return str(Path(found).absolute())
+    raise InputError(
+        f"There is no Python interpreter at '{target.python}'.",
+        suggestion="Give the path of an interpreter, or of a virtual environment.",
+    )
+
+
+def _is_program(target: Target, folder: Path) -> bool:
+    scripts = Path(_interpreter(target)).parent
+    return bool(shutil.which(folder.name, path=scripts)) or (folder / "__init__.py").is_file()
+
+
+def _interpreter_of_script(name: str) -> str | None:
+    """The interpreter of a script on PATH that lives in an environment of its own, as pipx's do."""
+    if shutil.which(name, path=sysconfig.get_path("scripts")) or not (script := shutil.which(name)):
+        return None
+    return _python_beside(Path(script).resolve())
+
+
+def _python_beside(script: Path) -> str | None:
+    return shutil.which("python", path=script.parent)

@@ -1,0 +1,125 @@
+"""The process in which an app is imported, so that nothing it does can reach the caller."""
+
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tooli.errors import InputError, StateError, ToolError
+from tooli.run.process import kill_group
+from tooli.sources.address import Address
+from tooli.sources.launch import BOOT
+from tooli.sources.messages import TIMEOUT_VARIABLE, Request, hung, receive, send
+from tooli.sources.tool import Tool
+
+DEFAULT_TIMEOUT = 30.0
+_GRACE_SECONDS = 5
+_LOG_TAIL_BYTES = 4000
+
+
+class Child:
+    """A worker that holds one imported app, and answers questions about it."""
+
+    def __init__(self, process: subprocess.Popen[bytes], log: Path, address: Address, timeout: float) -> None:
+        self._process = process
+        self._log = log
+        self._address = address
+        self._timeout = timeout
+
+    def describe(self, name: str | None, folder: Path, may_call: bool) -> Tool:
+        """The app as its code describes it: no overlay, no snapshots, not yet finished."""
+        tool: Tool = self._ask(Request(self._address, name, folder, may_call, self._timeout))
+        return tool
+
+    def refusals(self, lines: Sequence[tuple[str, ...]]) -> list[str | None]:
+        """For each command line, why the app's parser refuses it, if it does."""
+        reasons: list[str | None] = self._ask(lines)
+        return reasons
+
+    def _ask(self, question: object) -> Any:
+        stdin, stdout = self._process.stdin, self._process.stdout
+        assert stdin and stdout
+        # At the limit the worker answers with the line that it is stuck on. This is for one that cannot.
+        deadline = time.monotonic() + self._timeout
+        backstop = threading.Timer(self._timeout + _GRACE_SECONDS, kill_group, [self._process])
+        backstop.start()
+        try:
+            with suppress(BrokenPipeError):
+                send(stdin, question)
+            answer = receive(stdout)
+            if answer is None:
+                exit_code = self._process.wait()
+                is_late = time.monotonic() > deadline
+                raise hung(self._address, self._timeout) if is_late else self._death(exit_code)
+        finally:
+            backstop.cancel()
+        if isinstance(answer, ToolError):
+            raise answer
+        return answer
+
+    def _death(self, exit_code: int) -> ToolError:
+        with self._log.open("rb") as log:
+            log.seek(max(0, self._log.stat().st_size - _LOG_TAIL_BYTES))
+            said = log.read().decode(errors="replace").strip()
+        return InputError(
+            f"The process that was loading {self._address} exited with {exit_code}"
+            + (f": {said}" if said else "."),
+            suggestion="Check that importing the app leaves Python running.",
+        )
+
+
+@contextmanager
+def child_for(address: Address) -> Iterator[Child]:
+    """A worker in an empty folder. It ends with the block, and so does all that the app started."""
+    timeout = _timeout()
+    with tempfile.TemporaryDirectory(prefix="tooli-", ignore_cleanup_errors=True) as scratch:
+        folder, log = Path(scratch, "work"), Path(scratch, "worker.log")
+        folder.mkdir()
+        process = _start(address.python, folder, log)
+        try:
+            yield Child(process, log, address, timeout)
+        finally:
+            kill_group(process)
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with suppress(BrokenPipeError):
+                    pipe.close()
+
+
+def _start(python: str, folder: Path, log: Path) -> subprocess.Popen[bytes]:
+    argv = [python, str(BOOT), "tooli.sources.worker"]
+    try:
+        with log.open("wb") as stderr:
+            return subprocess.Popen(
+                argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                cwd=folder,
+                env=_environment(),
+                start_new_session=True,
+            )
+    except OSError as error:
+        raise StateError(f"Cannot start {python}: {error.strerror}.") from error
+
+
+def _environment() -> dict[str, str]:
+    # A fixed seed gives choices that come from a set the same order in every build.
+    environment = {**os.environ, "PYTHONHASHSEED": "0"}
+    if roots := os.environ.get("PYTHONPATH"):
+        environment["PYTHONPATH"] = os.pathsep.join(
+            str(Path(root).absolute()) for root in roots.split(os.pathsep)
+        )
+    return environment
+
+
+def _timeout() -> float:
+    text = os.environ.get(TIMEOUT_VARIABLE) or str(DEFAULT_TIMEOUT)
+    with suppress(ValueError):
+        if 0 < float(text) < 1e6:
+            return float(text)
+    raise InputError(f"{TIMEOUT_VARIABLE} must be a positive number of seconds, not '{text}'.")

@@ -1,0 +1,122 @@
+"""Describes an imported app. This runs where the app lives, so it needs only the standard library."""
+
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tooli.errors import InputError, ToolError
+from tooli.sources.address import Address
+from tooli.sources.finding import Found, default_name
+from tooli.sources.frameworks.kinds import kind_of
+from tooli.sources.launch import NO_BYTECODE, launcher
+from tooli.sources.project import Package, package_of
+from tooli.sources.tool import Launcher, Tool
+from tooli.sources.tooli_app import check_line, describe_app
+from tooli.spec.model import ToolSpec
+
+Check = Callable[[Sequence[str]], None]
+"""Raises a `ToolError` unless the app's parser accepts the words after the program."""
+
+
+def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Tool, Check]:
+    """The app as its code and its package describe it, and its parser."""
+    address, app = found.address, found.caught.app
+    package = package_of(address, found.file, folder)
+    scripts = package.scripts_for(address)
+    name = name or address.script
+
+    check: Check
+    if kind_of(app) == "tooli":
+        spec, check = describe_app(app), partial(check_line, app)
+        # What is typed is the script's name, whatever the app calls itself.
+        if program := name or (scripts[0] if scripts and spec.name not in scripts else None):
+            spec = replace(
+                spec, name=spec.name if app.name and program in scripts else program, program=(program,)
+            )
+    else:
+        from tooli.sources.frameworks.reading import read_app
+
+        spec, check = read_app(found.caught, name or next(iter(scripts), None), default_name(address))
+
+    if not spec.commands:
+        raise InputError(
+            f"{address} has no commands to document.",
+            suggestion="Add a command that is not hidden, or import the modules that add them.",
+        )
+    files = (*filter(None, [found.file]), *package.files)
+    tool = Tool(
+        _with_facts(spec, package), _launcher(found, spec.program[0], package), found.file, files=files
+    )
+    return tool, check
+
+
+def refusals(check: Check, lines: Iterable[Sequence[str]]) -> list[str | None]:
+    """For each command line, why the parser refuses it, if it does."""
+
+    def refusal(args: Sequence[str]) -> str | None:
+        try:
+            check(args)
+        except ToolError as error:
+            return error.message
+        return None
+
+    return [refusal(args) for args in lines]
+
+
+def _with_facts(spec: ToolSpec, package: Package) -> ToolSpec:
+    spec = replace(spec, project=package.project)
+    if not package.provides(spec.program[0]):
+        return spec
+    spec = replace(spec, install=spec.install or package.install_line)
+    if spec.framework == "tooli":  # Its own --version and --help must agree with the documents.
+        return spec
+    return replace(
+        spec,
+        version=spec.version or package.version(),
+        description=spec.description or package.summary,
+    )
+
+
+def _launcher(found: Found, program: str, package: Package) -> Launcher | None:
+    """The installed script if that is what was named, and otherwise the very code that was described."""
+    address = found.address
+    if found.starts_program and not address.script:
+        return launcher(address, program)
+    if address.script or (program in package.scripts and not _has_main_block(found)):
+        if script := shutil.which(address.script or program, path=sysconfig.get_path("scripts")):
+            return Launcher((script,), NO_BYTECODE)
+        module, _, attribute = package.scripts.get(program, "").partition(":")
+        return (
+            launcher(replace(address, module=module, attribute=attribute, file=None), program)
+            if module
+            else None
+        )
+    return launcher(replace(address, attribute=None), program) if _has_main_block(found) else None
+
+
+def _has_main_block(found: Found) -> bool:
+    """Whether running the module runs the program: it says so, or it parsed while it was imported."""
+    if found.address.attribute is None and found.address.file:
+        return True
+    return found.file is not None and found.file.suffix == ".py" and b"__main__" in found.file.read_bytes()
+
+
+def running_address(app: object, module_name: str) -> tuple[Address, Path | None]:
+    """The address and file of an app that this process has already imported."""
+    module = sys.modules.get(module_name)
+    values = vars(module) if module else {}
+    file = Path(values["__file__"]).absolute() if values.get("__file__") else None
+    spec = values.get("__spec__")
+    name = spec.name if spec else file.stem if file else module_name
+    is_lone_file = file is not None and "." not in name and file.stem != "__init__"
+    address = Address(
+        module=name,
+        attribute=next((key for key, value in values.items() if value is app), None),
+        file=str(file) if is_lone_file else None,
+        roots=tuple(str(Path(entry).absolute()) for entry in sys.path),
+    )
+    return address, file

@@ -1,0 +1,211 @@
+"""Reads the commands and parameters of an argparse parser, which has no public way to list them."""
+
+import argparse
+import re
+from argparse import SUPPRESS, Action, ArgumentParser
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from typing import Any, Literal
+
+from tooli.errors import InputError
+from tooli.sources.frameworks.help_text import keep_lines, tidy
+from tooli.sources.frameworks.kinds import class_names
+from tooli.sources.frameworks.tree import MAX_DEPTH, Node
+from tooli.sources.frameworks.values import (
+    choice_schema,
+    list_schema,
+    long_first,
+    schema_of_class,
+    with_default,
+    with_distinct_names,
+)
+from tooli.spec.model import ParamSpec, Schema
+from tooli.spec.text import one_line
+
+_FIELD = re.compile(r"%\((\w+)\)[-#0 +\d.]*[a-z]|%%")
+_STOCK_TITLES = re.compile(r"positional arguments|(available |valid )?(sub-?)?commands?", re.IGNORECASE)
+
+
+def read_tree(parser: ArgumentParser, name: str) -> Node:
+    """The visible commands, as `--help` would list them."""
+    return _read(parser, name, name, ())
+
+
+def declared_version(parser: ArgumentParser) -> str | None:
+    """What `action="version"` prints."""
+    texts = (getattr(action, "version", None) for action in parser._actions)
+    return next((text for text in texts if isinstance(text, str)), None)
+
+
+def subcommands(parser: ArgumentParser) -> Any:
+    """The action that holds the parser's commands, if it has one."""
+    return next((each for each in parser._actions if isinstance(each, argparse._SubParsersAction)), None)
+
+
+def _read(parser: ArgumentParser, name: str, program: str, above: tuple[ArgumentParser, ...]) -> Node:
+    if len(above) > MAX_DEPTH:
+        raise InputError(f"The commands of '{program}' are nested deeper than the limit of {MAX_DEPTH}.")
+    commands = subcommands(parser)
+    exclusive = {
+        action: (f"group-{number}", group.required)
+        for number, group in enumerate(parser._mutually_exclusive_groups, start=1)
+        for action in group._group_actions
+    }
+    shown = [action for action in parser._actions if action is not commands and _is_shown(action)]
+    return Node(
+        name=name,
+        params=with_distinct_names(
+            [_param(each, program, *exclusive.get(each, (None, False))) for each in shown]
+        ),
+        help=_help(parser, program),
+        children=list(_children(parser, program, (*above, parser))) if commands else [],
+        runs_alone=not (commands and commands.choices),
+    )
+
+
+def _children(parser: ArgumentParser, program: str, above: tuple[ArgumentParser, ...]) -> Iterator[Node]:
+    commands = subcommands(parser)
+    listed = {entry.dest: entry.help for entry in commands._choices_actions}
+    title = next((group.title for group in parser._action_groups if commands in group._group_actions), None)
+    names_by_parser: dict[int, list[str]] = {}
+    for name, child in commands.choices.items():
+        names_by_parser.setdefault(id(child), []).append(name)
+
+    for name, *aliases in names_by_parser.values():
+        if commands.choices[name] in above or _is_hidden(name, listed, commands.metavar):
+            continue
+        node = _read(commands.choices[name], name, f"{program} {name}", above)
+        node.short_help = tidy(_expand(listed.get(name) or "", {"prog": program}))
+        node.aliases = tuple(aliases)
+        node.deprecated = "" if name in getattr(commands, "_deprecated", ()) else None
+        if title and not node.children and len(above) == 1 and not _STOCK_TITLES.fullmatch(title):
+            node.panel = title[0].upper() + title[1:]
+        yield node
+
+
+def _is_hidden(name: str, listed: dict[str, str | None], metavar: str | None) -> bool:
+    """A command without help is still named in `{a,b}`, unless a metavar takes the place of that."""
+    if name in listed:
+        return listed[name] == SUPPRESS
+    return metavar is not None and bool(listed) and name not in re.split(r"[{}\[\]<>,| ]", metavar)
+
+
+def _is_shown(action: Action) -> bool:
+    is_help = isinstance(action, argparse._HelpAction) or "--help" in action.option_strings
+    return not is_help and (action.help != SUPPRESS or _is_required(action))
+
+
+def _is_required(action: Action) -> bool:
+    return (
+        action.required and action.nargs not in ("*", argparse.REMAINDER)
+        if not action.option_strings
+        else action.required
+    )
+
+
+def _help(parser: ArgumentParser, program: str) -> str:
+    texts = [str(text) for text in (parser.description, parser.epilog) if text and text != SUPPRESS]
+    text = tidy(*(_expand(text, {"prog": program}) if "%(prog)" in text else text for text in texts))
+    formatter = parser.formatter_class
+    if not (isinstance(formatter, type) and issubclass(formatter, argparse.RawDescriptionHelpFormatter)):
+        return text
+    # A raw paragraph with columns is a table, and one without is prose that the author wrapped.
+    return "\n\n".join(
+        keep_lines(each) if re.search(r"^\S.*\S {3,}\S", each, re.MULTILINE) else each
+        for each in text.split("\n\n")
+    )
+
+
+def _param(action: Action, program: str, exclusive_group: str | None, needs_one: bool) -> ParamSpec:
+    kind = _kind(action)
+    flags = action.option_strings
+    has_negation = "BooleanOptionalAction" in class_names(action)
+    negative = [
+        flag for flag in flags if has_negation and flag.replace("--no-", "--", 1) in {*flags} - {flag}
+    ]
+    is_rest = action.nargs in (argparse.REMAINDER, argparse.PARSER)
+    takes_many = is_rest or action.nargs in ("*", "+")
+    schema = _schema(action, kind, has_negation)
+    metavar = action.metavar if isinstance(action.metavar, str) else ""
+    return ParamSpec(
+        name=action.dest if action.dest != SUPPRESS else "",
+        kind=kind,
+        flags=long_first(flag for flag in flags if flag not in negative),
+        negative_flags=long_first(negative),
+        required=_is_required(action) or needs_one,
+        schema={**schema, "x-rest": True} if is_rest else schema,
+        help=_param_help(action, program, schema),
+        metavar=metavar if re.fullmatch(r"<?[A-Za-z][\w=:/-]*>?", metavar) else "",
+        repeated=takes_many if kind == "argument" else kind == "option" and _appends(action),
+        arity=_arity(action, kind),
+        envvar=getattr(action, "env_var", None),  # ConfigArgParse adds it.
+        exclusive_group=exclusive_group,
+        deprecated="" if getattr(action, "deprecated", False) else None,
+    )
+
+
+def _kind(action: Action) -> Literal["argument", "option", "flag", "count"]:
+    if not action.option_strings:
+        return "argument"
+    return "count" if isinstance(action, argparse._CountAction) else "flag" if action.nargs == 0 else "option"
+
+
+def _appends(action: Action) -> bool:
+    return isinstance(action, argparse._AppendAction)
+
+
+def _arity(action: Action, kind: str) -> int | Literal["?", "+", "*"]:
+    match action.nargs:
+        case int(count):
+            return max(count, 1)
+        case "?" | "+" | "*" as some if kind == "option":
+            return some
+        case argparse.REMAINDER if kind == "option":
+            return "*"
+    return 1
+
+
+def _schema(action: Action, kind: str, has_negation: bool) -> Schema:
+    default = None if action.default is SUPPRESS else action.default
+    if kind == "flag":
+        is_plain = has_negation or (action.const is True and default is False)
+        return with_default({"type": "boolean"}, default if is_plain else None)
+    schema = {"type": "integer"} if kind == "count" else _word_schema(action)
+    takes_several = kind != "count" and action.nargs not in (None, "?", 1)
+    if takes_several:
+        schema = list_schema(schema, action.nargs if isinstance(action.nargs, int) else None)
+    if _appends(action) and not (takes_several and isinstance(action, argparse._ExtendAction)):
+        schema = list_schema(schema)
+    return with_default(schema, default)
+
+
+def _word_schema(action: Action) -> Schema:
+    choices = action.choices
+    if isinstance(choices, range) and choices.step == 1 and choices:
+        return {"type": "integer", "minimum": choices[0], "maximum": choices[-1]}
+    if not isinstance(choices, Iterable) or not choices:
+        # `type=bool` makes any word true, so it is no boolean to the caller.
+        return schema_of_class(str if action.type is bool else action.type)
+    words = [each.value if isinstance(each, Enum) and action.type is type(each) else each for each in choices]
+    return choice_schema(sorted(words, key=str) if isinstance(choices, set | frozenset) else words)
+
+
+def _param_help(action: Action, program: str, schema: Schema) -> str:
+    item = schema.get("items", schema)
+    is_plain = action.default is None or isinstance(action.default, bool)
+    values = {
+        **{name: value for name, value in vars(action).items() if isinstance(value, str | int | float)},
+        "prog": program,
+        "type": getattr(action.type, "__name__", "text"),
+        "default": schema.get("default", action.default if is_plain else action.default or "none"),
+        "choices": ", ".join(map(str, item.get("enum", ())))
+        or f"{item.get('minimum')} to {item.get('maximum')}",
+    }
+    if "default" not in schema and action.default and not is_plain:
+        values["default"] = "worked out when it runs"
+    return one_line(tidy(_expand(str(action.help or ""), values))) if action.help != SUPPRESS else ""
+
+
+def _expand(text: str, values: dict[str, Any]) -> str:
+    """Fills argparse's `%(name)s` fields. Unlike argparse, it survives a lone percent sign."""
+    return _FIELD.sub(lambda field: str(values.get(field[1], field[1])) if field[1] else "%", text)

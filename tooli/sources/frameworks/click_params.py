@@ -1,0 +1,119 @@
+"""Reads the arguments and options of a Click or Typer command."""
+
+import re
+from dataclasses import replace
+from typing import Any, Literal
+
+from tooli.sources.frameworks.click_types import value_schema
+from tooli.sources.frameworks.help_text import tidy
+from tooli.sources.frameworks.kinds import class_names
+from tooli.sources.frameworks.values import long_first, with_default, with_distinct_names
+from tooli.spec.model import ParamSpec, Schema
+from tooli.spec.text import one_line, sentence
+
+_DEPRECATION_LABEL = re.compile(r"\s*\(DEPRECATED(: .*)?\)$")
+_GROUPS_THAT_NEED_ONE = {"RequiredMutuallyExclusiveOptionGroup", "RequireExactly"}
+_EXCLUSIVE_GROUPS = {"MutuallyExclusiveOptionGroup", *_GROUPS_THAT_NEED_ONE}
+
+
+def read_params(command: Any, ctx: Any) -> tuple[ParamSpec, ...]:
+    """The visible parameters, but for `--help`. A hidden one is shown if no call works without it."""
+    help_flags = {"--help", *ctx.help_option_names}
+    return with_distinct_names(
+        [
+            _with_option_group(_read(param, ctx), param)
+            for param in command.get_params(ctx)
+            if (not getattr(param, "hidden", False) or param.required)
+            and not (param.is_eager and param.opts and help_flags.issuperset(param.opts))
+        ]
+    )
+
+
+def deprecation(item: Any) -> str | None:
+    """The note of a deprecated command or parameter, which is empty if the author only said `True`."""
+    note = getattr(item, "deprecated", False)
+    return note if isinstance(note, str) and note else "" if note is True else None
+
+
+def asks_to_confirm(param: Any) -> bool:
+    """Whether it is the `--yes` of `click.confirmation_option`, or one like it."""
+    return "--yes" in param.opts and bool(getattr(param, "prompt", None)) and param.is_flag
+
+
+def default_of(param: Any, ctx: Any) -> Any:
+    """The default, uncalled; None where Click has its sentinel for none."""
+    default = param.get_default(ctx, call=False)
+    return None if "Sentinel" in class_names(default) else default
+
+
+def _read(param: Any, ctx: Any) -> ParamSpec:
+    kind = _kind(param)
+    default = default_of(param, ctx)
+    would_ask = kind == "option" and bool(param.prompt) and param.prompt_required
+    metavar = param.metavar or ""
+    return ParamSpec(
+        name=param.name or "",
+        kind=kind,
+        flags=() if kind == "argument" else long_first(param.opts or param.secondary_opts),
+        negative_flags=long_first(param.secondary_opts) if param.opts else (),
+        required=bool(param.required or would_ask) and default is None,
+        schema=_schema(param, ctx, kind, default),
+        help=_help(param),
+        metavar=metavar if re.fullmatch(r"<?[A-Za-z][\w=:/-]*>?", metavar) else "",
+        repeated=param.nargs == -1 or bool(param.multiple),
+        arity=_arity(param, kind),
+        envvar=_envvar(param, ctx),
+        deprecated=deprecation(param),
+    )
+
+
+def _kind(param: Any) -> Literal["argument", "option", "flag", "count"]:
+    if param.param_type_name == "argument":
+        return "argument"
+    return "count" if param.count else "flag" if param.is_flag else "option"
+
+
+def _arity(param: Any, kind: str) -> int | Literal["?"]:
+    # `is_flag=False, flag_value=...`, or a prompt that is not required, makes the value optional.
+    return "?" if kind == "option" and getattr(param, "_flag_needs_value", False) else max(param.nargs, 1)
+
+
+def _schema(param: Any, ctx: Any, kind: str, default: object) -> Schema:
+    if kind == "flag":
+        is_plain = param.is_bool_flag and (param.secondary_opts or not default)
+        return with_default({"type": "boolean"}, default) if is_plain else {"type": "boolean"}
+    schema = value_schema(param, ctx)
+    is_private = getattr(param, "hide_input", False) or getattr(param, "show_default", None) is False
+    return schema if is_private else with_default(schema, default)
+
+
+def _help(param: Any) -> str:
+    text = _DEPRECATION_LABEL.sub("", one_line(tidy(getattr(param, "help", None))))
+    notes = []
+    if isinstance(shown := getattr(param, "show_default", None), str):
+        notes.append(sentence(f"Default: {shown}"))
+    if getattr(param, "prompt", None) and param.prompt_required and not asks_to_confirm(param):
+        notes.append("Prompts if not given.")
+    return " ".join(filter(None, (sentence(text), *notes))) if notes else text
+
+
+def _envvar(param: Any, ctx: Any) -> str | None:
+    if param.envvar:
+        return str(param.envvar if isinstance(param.envvar, str) else param.envvar[0])
+    if ctx.auto_envvar_prefix and getattr(param, "allow_from_autoenv", False) and param.expose_value:
+        return f"{ctx.auto_envvar_prefix}_{param.name.upper()}"
+    return None
+
+
+def _with_option_group(spec: ParamSpec, param: Any) -> ParamSpec:
+    """Click has no exclusive groups of its own. These are click-option-group's and cloup's."""
+    group: Any = getattr(param, "group", None)
+    constraint = getattr(group, "constraint", None)
+    names = class_names(group) | class_names(constraint)
+    allows_one = getattr(constraint, "num_params", getattr(constraint, "max_num_params", None)) == 1
+    if not (allows_one if constraint else names & _EXCLUSIVE_GROUPS):
+        return spec
+    title = (
+        getattr(group, "title", None) or getattr(group, "name", None) or f"group-{next(iter(group._options))}"
+    )
+    return replace(spec, exclusive_group=str(title), required=bool(names & _GROUPS_THAT_NEED_ONE))

@@ -1,0 +1,109 @@
+"""Tries command lines on a Click or Typer app's own parser, without running any callback or prompt."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from tooli.errors import InputError
+from tooli.sources.frameworks.click_params import default_of
+from tooli.sources.frameworks.click_tree import is_group
+from tooli.sources.frameworks.click_types import converts_harmlessly
+from tooli.sources.frameworks.kinds import class_names
+from tooli.sources.tooli_app import is_placeholder
+
+
+class _Answered(Exception):
+    """The line has a flag such as `--help`, which ends the program before anything else is checked."""
+
+
+class LineCheck:
+    """Parses as the app does. It disarms the parameters for good, so the app must not be run afterwards."""
+
+    def __init__(self, root: Any, name: str, settings: dict[str, Any]) -> None:
+        self._root = root
+        self._name = name
+        self._settings = settings
+
+    def __call__(self, args: Sequence[str]) -> None:
+        try:
+            self._parse(self._root, self._name, list(args), None, self._settings)
+        except _Answered:
+            return
+        except Exception as error:
+            names = class_names(error)
+            if names & {"NoArgsIsHelpError", "Exit"}:
+                raise InputError("It only prints the help: a command or an argument is missing.") from None
+            if "ClickException" in names:
+                raise InputError(error.format_message()) from None  # type: ignore[attr-defined]
+            raise
+
+    def _parse(
+        self, command: Any, name: str, args: list[str], parent: Any, settings: dict[str, Any]
+    ) -> list[str]:
+        """Parse one command and those below it. Gives the words that are left for the next in a chain."""
+        for param in command.params:
+            _disarm(param)
+        # A command that prints its help when given nothing is still a true name for that command.
+        command.no_args_is_help = command.no_args_is_help and is_group(command)
+        ctx = command.make_context(name, args, parent=parent, **settings)
+        if not is_group(command):
+            return list(ctx.args)
+
+        rest = [*vars(ctx).get("_protected_args", vars(ctx).get("protected_args", ())), *ctx.args]
+        if not rest and not command.invoke_without_command:
+            raise InputError("Missing command.")
+        is_chain = getattr(command, "chain", False)
+        chained = {"allow_extra_args": True, "allow_interspersed_args": False} if is_chain else {}
+        with ctx.scope(cleanup=False):
+            while rest:
+                word, below, rest = command.resolve_command(ctx, rest)
+                left = self._parse(below, word, rest, ctx, chained)
+                rest = left if is_chain else []
+        return []
+
+
+def _disarm(param: Any) -> None:
+    """Replace the step in which Click prompts, reads the environment, opens files and calls back."""
+    param.callback = None
+    param.handle_parse_result = partial(_take_value, param)
+
+
+def _take_value(param: Any, ctx: Any, given: dict[str, Any], args: list[str]) -> tuple[Any, list[str]]:
+    value = given.get(param.name)
+    if value is None or value == () or getattr(value, "name", None) == "UNSET":
+        value = None
+        has_other_source = (
+            param.envvar or getattr(param, "prompt", None) or default_of(param, ctx) is not None
+        )
+        if param.required and not has_other_source:
+            raise InputError(f"Missing {param.param_type_name} '{param.opts[0]}'.")
+    elif getattr(param, "is_flag", False):
+        if param.is_eager or "--version" in param.opts:
+            raise _Answered
+    elif converts_harmlessly(param, ctx) and all(map(_is_literal, _words(value))):
+        _convert(param, ctx, value)
+
+    if param.expose_value:
+        ctx.params[param.name] = value
+    return value, args
+
+
+def _convert(param: Any, ctx: Any, value: Any) -> None:
+    try:
+        param.process_value(ctx, value)
+    except Exception as error:
+        if "BadParameter" not in class_names(error):
+            raise
+        raise InputError(f"Invalid value for '{param.opts[0]}': {error.message}") from None  # type: ignore[attr-defined]
+
+
+def _is_literal(word: object) -> bool:
+    return isinstance(word, str) and not is_placeholder(word)
+
+
+def _words(value: object) -> Iterator[object]:
+    if isinstance(value, list | tuple):
+        for part in value:
+            yield from _words(part)
+    else:
+        yield value

@@ -1,0 +1,71 @@
+"""What the parameters of every framework have in common: schemas, defaults and names."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from enum import Enum
+from typing import Any
+
+from tooli.runtime.defaults import publishable
+from tooli.runtime.params import ABSENT
+from tooli.spec.model import ParamSpec, Schema
+
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+_FORMATS = {
+    "Path": "path",
+    "PurePath": "path",
+    "FileType": "file-path",
+    "UUID": "uuid",
+    "Decimal": "decimal",
+    "date": "date",
+}
+
+
+def schema_of_class(kind: object) -> Schema:
+    """The schema of a word that a program converts to `kind`. Text, unless it is known to be more."""
+    if isinstance(kind, type) and kind in _JSON_TYPES:
+        return {"type": _JSON_TYPES[kind]}
+    bases = kind.__mro__ if isinstance(kind, type) else type(kind).__mro__
+    format = next((_FORMATS[base.__name__] for base in bases if base.__name__ in _FORMATS), None)
+    return {"type": "string", "format": format} if format else {"type": "string"}
+
+
+def choice_schema(choices: Iterable[Any]) -> Schema:
+    """Numbers stay numbers, and any other choice is the word that is typed."""
+    values = [each if type(each) in (int, float) else str(each) for each in choices]
+    kinds = {_JSON_TYPES[type(value)] for value in values}
+    if len(kinds) != 1:
+        return {"type": "string", "enum": list(map(str, values))}
+    return {"type": kinds.pop(), "enum": values}
+
+
+def list_schema(item: Schema, length: int | None = None) -> Schema:
+    """The schema of several values; of exactly `length`, if that is given."""
+    return {"type": "array", "items": item, **({"minItems": length, "maxItems": length} if length else {})}
+
+
+def with_default(schema: Schema, default: object) -> Schema:
+    """The schema with its default, unless there is none, or it belongs to this machine or this day."""
+    value = publishable(default)
+    if value is ABSENT or value is None or value == []:
+        return schema
+    item = schema.get("items", schema)
+    if isinstance(default, Enum) and "enum" in item and value not in item["enum"]:
+        value = default.name
+    return {**schema, "default": value}
+
+
+def long_first(flags: Iterable[str]) -> tuple[str, ...]:
+    """The spellings of an option, with those that explain themselves first."""
+    return tuple(sorted(flags, key=lambda flag: not flag.startswith("--")))
+
+
+def with_distinct_names(params: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
+    """Options that fill one variable, such as `--upper` and `--lower`, go by their flags."""
+    uses = Counter(param.name for param in params)
+    return tuple(
+        replace(param, name=param.flags[0].lstrip("-/+").replace("-", "_"))
+        if param.flags and (uses[param.name] > 1 or not param.name)
+        else param
+        for param in params
+    )

@@ -1,0 +1,128 @@
+"""Imports the module at an address, and says clearly why when it cannot."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import FrameType, ModuleType
+
+from tooli.errors import InputError, ToolError, did_you_mean
+from tooli.sources.address import TARGET_FORMS, Address
+
+
+def follow_script(address: Address) -> Address:
+    """Where an installed script leads, if the address is the name of one."""
+    if not address.is_bare_word:
+        return address
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="console_scripts", name=address.module):
+        return Address(module=entry.module, attribute=entry.attr, script=entry.name, python=address.python)
+    return address
+
+
+def import_module(address: Address) -> ModuleType:
+    """The module, imported as it is by its own program."""
+    sys.path[:0] = [
+        root for root in dict.fromkeys(address.roots) if root not in sys.path[: len(address.roots)]
+    ]
+    if address.file is None or "." in address.module or Path(address.file).stem == "__init__":
+        return importlib.import_module(address.module)
+
+    loaded = sys.modules.get(address.module)
+    if loaded and getattr(loaded, "__file__", None) == address.file:
+        return loaded
+    # A script may be called `random.py`, and must not take the place of the module that it imports.
+    is_taken = loaded or address.module in sys.stdlib_module_names
+    name = f"{address.module}_script" if is_taken else address.module
+    loader = SourceFileLoader(name, address.file)
+    spec = importlib.util.spec_from_file_location(name, address.file, loader=loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def attribute_of(module: ModuleType, path: str) -> object:
+    """The value at a dotted path in a module."""
+    value: object = module
+    for name in path.split("."):
+        if not hasattr(value, name):
+            hint = did_you_mean(name, (each for each in dir(value) if not each.startswith("_")))
+            raise InputError(f"The module '{module.__name__}' has no '{path}'.{hint}")
+        value = getattr(value, name)
+    return value
+
+
+@contextmanager
+def blaming(address: Address, doing: str) -> Iterator[None]:
+    """Turn whatever the app's code raises into an error that names the app, the cause and the line."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if f"{address.module}.".startswith(f"{error.name}."):
+            raise _not_found(address, str(error.name)) from error
+        raise InputError(
+            f"{address} failed while {doing}: {_cause(error)}",
+            suggestion=f"Install it for {sys.executable}, or name its environment with 'python'.",
+        ) from error
+    except SystemExit as error:
+        raise InputError(
+            f"{address} called sys.exit({error.code!r}) while {doing}{_place(error)}.",
+            suggestion="Put the code that runs the program under: if __name__ == '__main__':",
+        ) from error
+    except ToolError as error:
+        if _place(error):
+            error.message = f"{address} failed while {doing}: {error.message.rstrip('.')}{_place(error)}."
+            error.args = (error.message,)
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{address} failed while {doing}: {_cause(error)}",
+            suggestion="Fix that error in the app.",
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})."
+    return f"{type(error).__name__}: {str(error).rstrip('.')}{_place(error)}."
+
+
+def _place(error: BaseException) -> str:
+    return place_in_app(reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def place_in_app(frames: Iterable[tuple[FrameType, int]]) -> str:
+    """The first line that is neither ours nor the standard library's, ready to end a sentence."""
+    for frame, line in frames:
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package not in ("tooli", "__main__", *sys.stdlib_module_names):
+            return f" ({frame.f_code.co_filename}, line {line})"
+    return ""
+
+
+def _not_found(address: Address, missing: str) -> InputError:
+    from importlib.metadata import entry_points
+    from pkgutil import iter_modules
+
+    package, dot, _ = missing.rpartition(".")
+    folders = getattr(sys.modules.get(package), "__path__", []) if package else sys.path
+    known = [found.name for found in iter_modules(folders, prefix=package + dot)]
+    kind = "module"
+    if address.is_bare_word and not package:
+        kind = "installed script, module or file"
+        known += entry_points(group="console_scripts").names
+    searched = ", ".join((*address.roots, f"the environment of {sys.executable}"))
+    return InputError(
+        f"Cannot load {address}: there is no {kind} named '{missing}'.{did_you_mean(missing, known)}",
+        suggestion=f"Searched: {searched}. {TARGET_FORMS}",
+    )

@@ -1,0 +1,176 @@
+"""The package that an app belongs to: its source project if there is one, else its installed metadata."""
+
+import re
+import shlex
+import tomllib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tooli.errors import InputError
+from tooli.files import read_text
+from tooli.sources.address import Address
+from tooli.sources.project_facts import project_facts, table
+from tooli.spec.model import Project
+from tooli.spec.text import slug
+
+_ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg")
+_REPOSITORY_LABELS = ("repository", "source", "source-code", "sourcecode", "code", "github", "gitlab", "repo")
+_FORGE_URL = re.compile(
+    r"(?P<repository>https://(?:www\.)?(?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)"
+    r"/(?!sponsors/|orgs/)[\w.-]+/[\w.-]+)(?:/tree/[\w.-]+(?:/(?P<folder>[\w./-]+?))?)?/?(?:#readme)?"
+)
+_PLAIN_URL = re.compile(r"(?:git\+)?(?P<repository>(?:https?://|ssh://(?:git@)?)[\w.:-]+/[\w./~%+-]+?)/?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package:
+    """What a package says about itself. An app that belongs to none has an empty one."""
+
+    name: str = ""
+    summary: str = ""
+    declared_version: str | None = None
+    scripts: dict[str, str] = field(default_factory=dict)
+    """Each script's `module:attribute`."""
+    urls: dict[str, str] = field(default_factory=dict)
+    project: Project | None = None
+    files: tuple[Path, ...] = ()
+
+    def scripts_for(self, address: Address) -> list[str]:
+        """The scripts that lead to the address, or else to a `main` beside it."""
+        exact = [name for name, to in self.scripts.items() if to == f"{address.module}:{address.attribute}"]
+        return exact or [name for name, to in self.scripts.items() if to == f"{address.module}:main"]
+
+    def provides(self, program: str) -> bool:
+        """Whether this is the program's own package, and not one that merely holds its file."""
+        return program in self.scripts or (bool(self.name) and slug(program) == slug(self.name))
+
+    def version(self) -> str | None:
+        """The declared version, or that of the installed package if the build computes it."""
+        if self.declared_version or not self.name:
+            return self.declared_version
+        from importlib import metadata
+
+        return next((each.version for each in metadata.distributions(name=self.name)), None)
+
+    @property
+    def install_line(self) -> str | None:
+        """Installs from the repository. The name alone could be a stranger's on a public index."""
+        urls = {slug(label): url for label, url in self.urls.items()}
+        declared = (
+            _FORGE_URL.fullmatch(urls[label]) or _PLAIN_URL.fullmatch(urls[label])
+            for label in _REPOSITORY_LABELS
+            if label in urls
+        )
+        for found in filter(None, (*declared, _FORGE_URL.fullmatch(urls.get("homepage", "")))):
+            folder = found.groupdict().get("folder")
+            source = f"git+{found['repository']}" + (f"#subdirectory={folder}" if folder else "")
+            return f"pip install {shlex.quote(source)}"
+        return None
+
+
+def is_installed(file: Path) -> bool:
+    """Whether an installer put the file where it is."""
+    return "site-packages" in file.parts or "dist-packages" in file.parts
+
+
+def read_pyproject(path: Path) -> dict[str, Any]:
+    """The tables of a pyproject.toml; none if there is no such file."""
+    try:
+        return tomllib.loads(read_text(path)) if path.is_file() else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from error
+
+
+def declared_scripts(pyproject: dict[str, Any]) -> dict[str, str]:
+    """Each script's `module:attribute`, without spaces or extras."""
+    scripts = {**table(pyproject, "tool", "poetry", "scripts"), **table(pyproject, "project", "scripts")}
+    return {name: re.sub(r"\s|\[.*", "", to) for name, to in _texts(scripts).items()}
+
+
+def package_of(address: Address, file: Path | None, folder: Path) -> Package:
+    """The package of the app in `file`. An installed copy is matched with the project around `folder`."""
+    if file is None:
+        return Package()
+    if not is_installed(file):
+        root = _root_above(file.parent)
+        return _from_source(root, file, address) if root else Package()
+
+    root = _root_above(folder.absolute())
+    if root and (source := _source_of(address.module, root)):
+        return _from_source(root, source, address)
+    return _from_metadata(address)
+
+
+def _root_above(folder: Path) -> Path | None:
+    for candidate in (folder, *folder.parents):
+        if any((candidate / marker).is_file() for marker in _ROOT_MARKERS):
+            return candidate
+        if (candidate / ".git").exists():
+            break
+    return None
+
+
+def _source_of(module: str, root: Path) -> Path | None:
+    return next(module_files(module, (root, root / "src")), None)
+
+
+def module_files(module: str, roots: Iterable[Path]) -> Iterator[Path]:
+    """The files under `roots` that an import of `module` would find."""
+    relative = module.replace(".", "/")
+    candidates = (root / name for root in roots for name in (f"{relative}/__init__.py", f"{relative}.py"))
+    return (file for file in candidates if file.is_file())
+
+
+def _from_source(root: Path, app_file: Path, address: Address) -> Package:
+    path = root / "pyproject.toml"
+    pyproject = read_pyproject(path)
+    project = table(pyproject, "project") or table(pyproject, "tool", "poetry")
+    facts = project_facts(root, pyproject, app_file)
+    files = (path,) if pyproject else ()
+    if not project:
+        return replace(_from_metadata(address), project=facts, files=files)
+
+    texts = _texts(project)
+    poetry_urls = {label: texts[label] for label in ("repository", "homepage") if label in texts}
+    return Package(
+        name=texts.get("name", ""),
+        summary=texts.get("description", ""),
+        declared_version=texts.get("version"),
+        scripts=declared_scripts(pyproject),
+        urls={**poetry_urls, **_texts(table(project, "urls"))},
+        project=facts,
+        files=files,
+    )
+
+
+def _from_metadata(address: Address) -> Package:
+    """The installed distribution with a script that leads into the app's top-level package."""
+    from importlib.metadata import entry_points
+
+    top = address.module.partition(".")[0]
+    entries = [each for each in entry_points(group="console_scripts") if each.module.partition(".")[0] == top]
+    entries.sort(key=lambda each: (each.name != address.script, each.module != address.module))
+    if not entries or (distribution := entries[0].dist) is None:
+        return Package()
+
+    metadata = distribution.metadata.json
+    labelled = (line.partition(",") for line in metadata.get("project_url", ()))
+    return Package(
+        name=distribution.name,
+        summary=str(metadata.get("summary", "")),
+        declared_version=distribution.version,
+        scripts={
+            each.name: f"{each.module}:{each.attr}"
+            for each in distribution.entry_points.select(group="console_scripts")
+        },
+        urls={
+            "homepage": str(metadata.get("home_page", "")),
+            **{label: url.strip() for label, _, url in labelled},
+        },
+    )
+
+
+def _texts(values: dict[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in values.items() if isinstance(value, str)}

@@ -1,0 +1,96 @@
+"""The child process: imports one app, describes it, and tries command lines on its parser."""
+
+import os
+import sys
+import sysconfig
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from tooli.errors import ToolError
+from tooli.sources.describing import describe_found, refusals
+from tooli.sources.finding import find_app
+from tooli.sources.importing import blaming, place_in_app
+from tooli.sources.launch import NO_BYTECODE
+from tooli.sources.messages import Request, hung, receive, send
+from tooli.sources.project import is_installed
+from tooli.sources.tool import Tool
+
+
+class Worker:
+    """Answers one request, and then any number of lists of command lines."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._opened: set[str] = set()
+
+    def describe(self) -> Tool:
+        request = self._request
+        sys.addaudithook(self._note_opened_file)
+        found = find_app(request.address, name=request.name, may_call=request.may_call)
+        with blaming(found.address, "being described"):
+            tool, self._check = describe_found(found, name=request.name, folder=request.folder)
+        return replace(tool, files=tuple(sorted({*tool.files, *self._project_files(found.address.roots)})))
+
+    def refusals(self, lines: list[tuple[str, ...]]) -> list[str | None]:
+        with blaming(self._request.address, "parsing a command line"):
+            return refusals(self._check, lines)
+
+    def _note_opened_file(self, event: str, details: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(details[0], str | os.PathLike):
+            self._opened.add(os.fsdecode(details[0]))
+
+    def _project_files(self, roots: tuple[str, ...]) -> set[Path]:
+        """The modules that no installer put there, and the data files that were read from the roots."""
+        modules = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
+        data = (name for name in list(self._opened) if name.startswith(roots) and not name.endswith(".pyc"))
+        foreign = [sysconfig.get_path("stdlib")]
+        if not self._request.address.module.startswith("tooli."):
+            foreign.append(str(Path(__file__).parents[1]))
+        prefixes = tuple(folder + os.sep for folder in foreign)
+        names = (
+            name for name in (*modules, *data) if isinstance(name, str) and not name.startswith(prefixes)
+        )
+        return {file for name in names if not is_installed(file := Path(name)) and file.is_file()}
+
+
+def main() -> None:
+    questions, answers = _take_pipes()
+    request: Request = receive(questions)
+    worker = Worker(request)
+
+    os.environ.update(NO_BYTECODE)  # For any Python that the app starts.
+    _answer(answers, request, worker.describe)
+    while (lines := receive(questions)) is not None:
+        _answer(answers, request, lambda: worker.refusals(lines))
+    os._exit(0)  # Waits for none of the app's threads.
+
+
+def _take_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep stdin and stdout for ourselves. The app reads nothing, and prints to the log."""
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def _answer(pipe: IO[bytes], request: Request, work: Callable[[], object]) -> None:
+    main_thread = threading.get_ident()
+
+    def give_up() -> None:
+        place = place_in_app(traceback.walk_stack(sys._current_frames()[main_thread]))
+        send(pipe, hung(request.address, request.timeout, place))
+        os._exit(1)
+
+    limit = threading.Timer(request.timeout, give_up)
+    limit.start()
+    try:
+        answer = work()
+    except ToolError as error:
+        answer = error
+    finally:
+        limit.cancel()
+    send(pipe, answer)
