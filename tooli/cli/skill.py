@@ -70,7 +70,7 @@ def generate_skill(
     update_snapshots: bool = False,
     example_timeout: Annotated[float, Option(min=0.1, metavar="SECONDS")] = 60,
     overlay: OverlayOption = None,
-    program_name: NameOption = None,
+    name: NameOption = None,
 ) -> str | dict[str, Any]:
     """Print SKILL.md, or validate its examples.
 
@@ -87,7 +87,7 @@ def generate_skill(
         raise InputError(
             "--update-snapshots goes with --validate.", suggestion="Add --validate.", field="update_snapshots"
         )
-    loaded = tool_for(ctx, tool, overlay, program_name)
+    loaded = tool_for(ctx, tool, overlay, name)
     if not infer_workflows:
         declared = tuple(workflow for workflow in loaded.spec.workflows if workflow.kind == "declared")
         loaded = replace(loaded, spec=replace(loaded.spec, workflows=declared))
@@ -162,7 +162,7 @@ def generate_skill_package(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
     target: AgentOption = "generic",
     overlay: OverlayOption = None,
-    program_name: NameOption = None,
+    name: NameOption = None,
 ) -> Written:
     """Write the skill as a folder.
 
@@ -171,7 +171,7 @@ def generate_skill_package(
     """
     from tooli.publish.packages import package_of, write_package
 
-    package = package_of(tool_for(ctx, tool, overlay, program_name).spec, target=target)
+    package = package_of(tool_for(ctx, tool, overlay, name).spec, target=target)
     [changes] = write_package(package, [output])
     if output.resolve().name != package.name:
         remark(ctx, f"Agents load this skill only from a folder that is named '{package.name}'.")
@@ -198,7 +198,7 @@ def install_skill(
     directory: Annotated[Path | None, Option("--dir", metavar="DIR")] = None,
     target: AgentOption = "generic",
     overlay: OverlayOption = None,
-    program_name: NameOption = None,
+    name: NameOption = None,
 ) -> Installed:
     """Put the skill where agents look for it: in .claude/skills and .agents/skills.
 
@@ -213,7 +213,7 @@ def install_skill(
     root = Path.home() if user else Path()
     homes = [directory] if directory else [root / ".claude" / "skills", root / ".agents" / "skills"]
 
-    package = package_of(tool_for(ctx, tool, overlay, program_name).spec, target=target)
+    package = package_of(tool_for(ctx, tool, overlay, name).spec, target=target)
     folders = [home / package.name for home in homes]
     write_package(package, folders)
     return Installed(skill=package.name, folders=list(map(str, folders)))
@@ -237,7 +237,7 @@ def generate_claude_md(
     tool: TargetArgument = None,
     write: Annotated[bool, Option("--write")] = False,
     overlay: OverlayOption = None,
-    program_name: NameOption = None,
+    name: NameOption = None,
 ) -> str | dict[str, Any]:
     """Print CLAUDE.md, or update it.
 
@@ -246,13 +246,13 @@ def generate_claude_md(
     """
     from tooli.render import documents
 
-    spec = tool_for(ctx, tool, overlay, program_name).spec
+    spec = tool_for(ctx, tool, overlay, name).spec
     if not write:
         return Document(documents.claude_md(spec))
 
     from tooli.publish.claude_md import marker_for, refresh_claude_md
 
-    revision = refresh_claude_md(Path("CLAUDE.md"), spec, marker_for(tool or ctx.app, overlay, program_name))
+    revision = refresh_claude_md(Path("CLAUDE.md"), spec, marker_for(tool or ctx.app, overlay, name))
     revision.save()
     return {"file": str(revision.path), "changed": revision.is_stale}
 
@@ -278,7 +278,7 @@ def build(
     site_url: Annotated[str | None, Option(metavar="URL")] = None,
     verify: Annotated[bool, Option("--verify")] = False,
     overlay: OverlayOption = None,
-    program_name: NameOption = None,
+    name: NameOption = None,
 ) -> Written:
     """Write all agent files without MkDocs.
 
@@ -292,20 +292,22 @@ def build(
         verify: Validate the examples first, and write nothing if one fails.
     """
     from tooli.publish.agent_files import agent_files
-    from tooli.publish.folders import write_files
-    from tooli.render.llms import tools_llms_txt
+    from tooli.publish.folders import conflicts, write_files
+    from tooli.render.llms import tools_llms_files
     from tooli.sources.loading import load
     from tooli.sources.tool import Target
 
-    if len(targets) > 1 and (overlay or program_name):
+    if len(targets) > 1 and (overlay or name):
         raise InputError("--overlay and --name are for a single TARGET.", suggestion="Give one TARGET.")
-    tools = [tool for target in targets for tool in load(Target(target, name=program_name, overlay=overlay))]
+    tools = [tool for target in targets for tool in load(Target(target, name=name, overlay=overlay))]
     for tool in tools if verify else ():
         remark(ctx, _validated(ctx, tool).summary)
 
     specs = [tool.spec for tool in tools]
-    files = agent_files(specs, skill_folders=skills) | {"llms.txt": tools_llms_txt(specs).encode()}
-    changes = write_files(output, files, optional=["llms.txt"])
-    if changes.kept:
+    files, indexes = agent_files(specs, skill_folders=skills), tools_llms_files(specs, site_url)
+    if conflicts(output, indexes):
         remark(ctx, f"{output / 'llms.txt'} is not tooli's, and was left as it is.")
+    else:
+        files |= indexes
+    changes = write_files(output, files)
     return Written(folder=str(output), files=changes.files, removed=changes.removed)

@@ -4,14 +4,14 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from tooli.errors import InputError, ToolError
 from tooli.files import read_text, write_atomically
-from tooli.publish.markers import END_MARKER, Marker, Region, find_regions, split_lines
+from tooli.publish.markers import Marker, Region, find_regions, split_lines
 from tooli.render import documents
 from tooli.sources.loading import load_one
 from tooli.sources.tool import Target
@@ -60,7 +60,7 @@ def refresh(paths: list[Path]) -> list[Revision]:
 
 
 def target_of(marker: Marker, document: Path) -> Target:
-    """Paths in a marker start from its document's folder, or else from the working directory."""
+    """What a marker points at. Its paths start from its document's folder, or else from the working directory."""
     folders = (document.parent.resolve(), Path.cwd())
 
     def folder_of(path: str) -> Path:
@@ -89,7 +89,11 @@ def fill(text: str, regions: list[Region], path: Path, spec_for: Callable[[Marke
             f"{region.margin}{line}{ending}" if line else region.margin.rstrip() + ending for line in content
         )
         position = region.end
-    return "".join([*pieces, *lines[position:]])
+
+    filled = "".join([*pieces, *lines[position:]])
+    if filled != text:
+        _require_same_markers(text, filled, path)
+    return filled
 
 
 @contextmanager
@@ -106,20 +110,20 @@ def blaming(path: Path, region: Region) -> Iterator[None]:
 def _content(spec: ToolSpec, region: Region) -> list[str]:
     """The lines of a region. Blank ones set it off, since some parsers join a comment to its neighbours."""
     markdown = documents.part(spec, region.marker.part, heading_level=region.heading_level).strip("\n")
-    if not _is_inert(markdown):
-        raise InputError(
-            "The text for this region holds a tooli marker or an unclosed fence, which would break the file.",
-            suggestion="Put the marker in a code span, or close the fence, in the tool's own sections.",
-        )
     return ["", *_LINE_ENDING.split(markdown), ""] if markdown else []
 
 
-def _is_inert(markdown: str) -> bool:
-    """Whether markers around this text would be found again as one region."""
-    try:
-        return len(find_regions(f"{Marker('part', 'target')}\n\n{markdown}\n\n{END_MARKER}\n", "")) == 1
-    except InputError:
-        return False
+def _require_same_markers(old: str, new: str, path: Path) -> None:
+    """A region that could not be found again would take the user's text with it on the next run."""
+    markers = [region.marker for region in find_regions(old, str(path))]
+    with suppress(InputError):
+        if [region.marker for region in find_regions(new, str(path))] == markers:
+            return
+    raise InputError(
+        f"{path}: once filled, a region would hide its own end marker.",
+        suggestion="Do not indent markers by four spaces. In the tool's own sections, close every fence, "
+        "and show markers only as code.",
+    )
 
 
 def line_ending(text: str) -> str:

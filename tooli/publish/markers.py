@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markdown_it import MarkdownIt
 
@@ -13,8 +13,10 @@ from tooli.publish.skill_format import FRONTMATTER
 END_MARKER = "<!-- tooli:end -->"
 OPTIONS = ("name", "overlay")
 
+_BLOCKS = MarkdownIt().disable("inline")
+_BLOCKS_WITHOUT_HTML = MarkdownIt().disable(["inline", "html_block"])
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MENTION = re.compile(r"<!--\s*tooli:(?:begin|end)", re.IGNORECASE)
+_MENTION = re.compile(r"<!--\s*tooli:(?:begin|end)\b", re.IGNORECASE)
 _MARKER = re.compile(
     r"(?P<margin>[ \t>]*)<!--\s*tooli:(?P<kind>begin|end)\b(?P<words>.*?)-->(?P<rest>.*)", re.I
 )
@@ -72,7 +74,7 @@ def find_regions(text: str, place: str) -> list[Region]:
             marker = _read_marker(landmark["words"], where)
             opened = Region(marker, index, index, landmark["margin"], min(level + 1, 6))
         elif opened:
-            regions.append(Region(opened.marker, opened.begin, index, opened.margin, opened.heading_level))
+            regions.append(replace(opened, end=index))
             opened = None
         else:
             raise InputError(f"{where}: tooli:end has no tooli:begin before it.", suggestion=_FORM)
@@ -86,18 +88,25 @@ def _landmarks(text: str, place: str) -> Iterator[tuple[int, int | re.Match[str]
     if not _MENTION.search(text):
         return
     lines = split_lines(_without_frontmatter(text.removeprefix("\ufeff")))
-    for token in MarkdownIt().disable("inline").parse("".join(lines)):
+    for token in _BLOCKS.parse("".join(lines)):
         first, last = token.map or (0, 0)
         if token.type == "heading_open":
             yield first, int(token.tag[1])
         elif token.type == "inline" and _has_inline_marker(token.content):
             raise InputError(f"{place}:{first + 1}: a marker is inside a paragraph.", suggestion=_FORM)
         elif token.type == "html_block" and not _HTML_CODE.match(token.content):
-            for index in range(first, last):
+            for index in _unfenced(token.content, range(first, last)):
                 if _MENTION.search(lines[index]):
                     yield index, _match_marker(lines[index], f"{place}:{index + 1}")
                 elif heading := _HTML_HEADING.search(lines[index]):
                     yield index, int(heading[1])
+
+
+def _unfenced(html: str, indexes: range) -> list[int]:
+    """CommonMark sees no fence right after a tag such as `<details>`, but its author meant one."""
+    tokens = _BLOCKS_WITHOUT_HTML.parse(html)
+    fenced = {offset for token in tokens if token.type == "fence" for offset in range(*token.map or (0,))}
+    return [index for offset, index in enumerate(indexes) if offset not in fenced]
 
 
 def _without_frontmatter(text: str) -> str:

@@ -34,7 +34,7 @@ def skill_problems(files: Mapping[str, str]) -> Iterator[str]:
     yield from _frontmatter_problems(text)
 
     body = text[block.end() :] if (block := FRONTMATTER.match(text)) else text
-    if (count := body.count("\n")) > MAX_LINES:
+    if (count := text.count("\n")) > MAX_LINES:
         yield f"it has {count:,} lines, and the limit is {MAX_LINES}"
     if (tokens := estimate_skill_tokens(body)) > MAX_TOKENS:
         yield f"it has about {tokens:,} tokens, and the limit is {MAX_TOKENS:,}"

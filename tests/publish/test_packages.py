@@ -1,0 +1,110 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from skills_ref import validate
+
+from tests.publish.helpers import NOTES, process, tooli, tree, write
+
+pytestmark = pytest.mark.usefixtures("project")
+posix = pytest.mark.skipif(os.name != "posix", reason="runs sh")
+
+FOLDER = Path("skills/notes")
+
+
+def package():
+    return tooli("generate-skill-package", "notes.py", "--output", FOLDER)
+
+
+def test_a_package_is_a_valid_skill_and_loses_its_stale_references():
+    package()
+    assert validate(FOLDER) == []
+    assert {"scripts/install.sh", "scripts/verify.sh", "references/tagging.md"} < tree(FOLDER).keys()
+
+    write(FOLDER / "references/mine.md", "Mine.")
+    write("notes.py", NOTES.replace("Tagging", "Labels"))
+    assert package().json["result"]["removed"] == ["references/tagging.md"]
+    assert {"references/labels.md", "references/mine.md"} < tree(FOLDER).keys()
+
+
+@pytest.mark.parametrize("name", ["SKILL.md", "notes.txt"])
+def test_someone_elses_folder_is_not_touched(name):
+    write(FOLDER / name, "Mine.")
+    result = package()
+    assert result.exit_code == 10 and name in result.json["error"]["message"]
+    assert tree(FOLDER) == {name: b"Mine."}
+
+
+def test_an_edit_is_not_lost_but_gits_line_endings_are_no_edit():
+    package()
+    skill = FOLDER / "SKILL.md"
+    write(skill, skill.read_bytes().replace(b"\n", b"\r\n"))
+    assert package().exit_code == 0
+
+    write(skill, skill.read_bytes() + b"My note.\n")
+    assert package().json["error"]["code"] == "E3010"
+    assert skill.read_bytes().endswith(b"My note.\n")
+
+
+def test_a_folder_with_another_name_gets_a_warning():
+    assert "named 'notes'" in tooli("generate-skill-package", "notes.py", "--output", "out").stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "folders"),
+    [
+        ([], [".claude/skills", ".agents/skills"]),
+        (["--user"], ["home/.claude/skills", "home/.agents/skills"]),
+        (["--dir", "mine"], ["mine"]),
+    ],
+)
+def test_install_puts_the_skill_where_agents_look(project, flags, folders):
+    tooli(
+        "install-skill", "notes.py", *flags, env=dict.fromkeys(["HOME", "USERPROFILE"], str(project / "home"))
+    )
+    assert {name for name in tree(".") if name.endswith("SKILL.md")} == {
+        f"{each}/notes/SKILL.md" for each in folders
+    }
+
+
+def test_install_writes_nowhere_if_one_place_is_taken():
+    write(".agents/skills/notes/SKILL.md", "Mine.")
+    assert tooli("install-skill", "notes.py").exit_code == 10
+    assert not Path(".claude").exists()
+
+
+@posix
+class TestScripts:
+    @pytest.fixture(autouse=True)
+    def program(self, project, monkeypatch):
+        """`notes` as a script that is not on PATH until it is copied to bin/."""
+        write(
+            "notes", f'#!/bin/sh\nexec {shlex.join([sys.executable, str(project / "notes.py")])} "$@"\n'
+        ).chmod(0o755)
+        (project / "bin").mkdir()
+        monkeypatch.setenv("PATH", str(project / "bin"), prepend=os.pathsep)
+
+    def test_install_runs_the_authors_line_and_verifies(self):
+        write("notes.py", NOTES.replace('version="1.2.0"', 'version="1.2.0", install="cp notes bin/"'))
+        package()
+        assert "not found on PATH" in process(FOLDER / "scripts/verify.sh").stderr
+        installed = process(FOLDER / "scripts/install.sh")
+        assert (installed.returncode, installed.stdout) == (0, "notes: ready\n")
+
+    def test_install_guesses_no_package_name(self):
+        package()
+        result = process("sh", FOLDER / "scripts/install.sh")
+        assert result.returncode == 1 and "no install command" in result.stderr
+
+    @pytest.mark.parametrize(
+        ("old", "new", "message"),
+        [("1.2.0", "11.2.0", "for version 1.2.0"), ("return len", "raise len", "failed")],
+    )
+    def test_verify_notices_another_version_or_a_broken_command(self, old, new, message):
+        package()
+        Path("notes").rename("bin/notes")
+        write("notes.py", NOTES.replace(old, new))
+        result = process("sh", FOLDER / "scripts/verify.sh")
+        assert result.returncode == 1 and message in result.stderr
