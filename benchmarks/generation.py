@@ -52,10 +52,8 @@ def bootstrap_against_typer(folder: Path, rounds: int) -> None:
         "typer": call("with_typer", "show-1", "7"),
     }
     seconds = timing.medians(contestants, rounds)
-    print(
-        f"10 commands: --agent-bootstrap {seconds['bootstrap'] * 1000:.0f} ms, "
-        f"a Typer call {seconds['typer'] * 1000:.0f} ms, ratio {seconds['bootstrap'] / seconds['typer']:.2f}\n"
-    )
+    ours, theirs = seconds["bootstrap"] * 1000, seconds["typer"] * 1000
+    print(f"--agent-bootstrap {ours:.0f} ms, a Typer call {theirs:.0f} ms, ratio {ours / theirs:.2f}\n")
 
 
 def load_app(command_count: int) -> Tooli:
@@ -96,9 +94,8 @@ def growth(rounds: int) -> None:
             describing.append((described - start) * 1000)
             writing.append((time.process_time() - described) * 1000)
         first, second = statistics.median(describing), statistics.median(writing)
-        print(
-            f"{command_count:8}  {first:15.0f} ms  {second:10.0f} ms  {(first + second) / command_count:8.2f} ms"
-        )
+        each = (first + second) / command_count
+        print(f"{command_count:8}  {first:15.0f} ms  {second:10.0f} ms  {each:8.2f} ms")
 
 
 def sizes(tokenizer_file: str | None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tooli.render.budget import Budget, fit
+from tooli.render.budget import Size, essential_size, fit
 from tooli.render.markdown import emit
 from tooli.render.outline import Inline, Paragraph, Priority, Section, Span, bullets, joined, section
 from tooli.render.recipe import arrange
@@ -10,8 +10,10 @@ from tooli.render.sections import commands, conventions, project, tool
 from tooli.render.style import Detail, Style
 from tooli.spec.model import ToolSpec, Workflow
 
-_BUDGET = Budget(tokens=6000, lines=190)
+_BUDGET = Size(tokens=6000, lines=190)
 """It is read in every conversation, and should stay under 200 lines."""
+_RESERVE = Size(tokens=400, lines=16)
+"""For the description and the workflows."""
 
 
 def claude_md(spec: ToolSpec) -> str:
@@ -27,10 +29,11 @@ def agents_md(spec: ToolSpec) -> str:
 def claude_outline(spec: ToolSpec, title: str) -> Section:
     """The richest form of the recipe that stays short."""
     for listed in _command_listings(spec):
-        written = fit(_sections(spec, listed), _BUDGET)
-        if not written.over_budget:
+        sections = _sections(spec, listed)
+        spare = _BUDGET - essential_size(sections)
+        if spare.holds(_RESERVE):
             break
-    return section("claude-md", title, *written.sections)
+    return section("claude-md", title, *fit(sections, spare).sections)
 
 
 def _sections(spec: ToolSpec, listed: Section) -> list[Section]:

@@ -60,7 +60,7 @@ def _triggers(spec: ToolSpec) -> str:
     """The author's phrases, and then the commands' names as words."""
     template = "Triggers include: {}."
     own = [f"'{_phrase(trigger)}'" for trigger in spec.triggers]
-    names = (f"'{_safe(re.sub('[-_]', ' ', command.name))}'" for command in spec.commands if command.name)
+    names = (f"'{_safe(re.sub('[-_]', ' ', command.name) or spec.name)}'" for command in spec.commands)
     if len(template.format(listing(own))) > _MAX_INFERRED_TRIGGERS:
         return _clause(template, own, _MAX_TRIGGERS)
     return _clause(template, chain(own, names), _MAX_INFERRED_TRIGGERS)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tooli.render.budget import Budget, Fit, fit, size
+from tooli.render.budget import NOTHING, Fit, Size, essential_size, fit
 from tooli.render.frontmatter import frontmatter
 from tooli.render.markdown import emit
-from tooli.render.outline import Inline, Link, Paragraph, Priority, Section, Span, joined, section
+from tooli.render.outline import Inline, Link, Paragraph, Section, Span, joined, section
 from tooli.render.paths import file_stems
 from tooli.render.recipe import arrange
 from tooli.render.sections import commands, conventions, tool
@@ -23,10 +23,10 @@ MAX_TOKENS = {"generic": 5000, "claude-code": 3000}
 
 _GUIDE = "references/guide.md"
 _SMALL_TOOL = 10
-_ESTIMATE_MARGIN = 0.965
-"""The part of a budget that we fill, so that it holds by a real tokenizer too."""
-_NOTICE = Budget(tokens=50, lines=2)
-"""Kept free for the notice of what was cut."""
+_MARGIN = 0.03
+"""The part of a budget that stays free, so that it holds by a real tokenizer too."""
+_NOTICE = Size(tokens=50, lines=2)
+_TOKENS_PER_LINE = 12
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,15 @@ class _Plan:
 
 
 _PLANS = (
-    _Plan(Style(Detail.FULL), reserve=1600, least_per_command=25),
-    _Plan(Style(Detail.FULL, tables=False), reserve=1600, least_per_command=25),
-    _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000, least_per_command=25),
-    _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800, least_per_command=25),
-    _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500, least_per_command=12),
-    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=150, least_per_command=5),
-    _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=80, least_per_command=5),
-    _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=80, least_per_command=5),
-    _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=80, least_per_command=2),
+    _Plan(Style(Detail.FULL), reserve=1600, least_per_command=30),
+    _Plan(Style(Detail.FULL, tables=False), reserve=1600, least_per_command=30),
+    _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000, least_per_command=30),
+    _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800, least_per_command=30),
+    _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500, least_per_command=20),
+    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=200, least_per_command=5),
+    _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=130, least_per_command=5),
+    _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=130, least_per_command=5),
+    _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=130, least_per_command=2),
     _Plan(Style(Detail.GROUPS, terse=True, tables=False), reserve=0, least_per_command=0),
 )
 
@@ -123,21 +123,24 @@ class _Skill:
     packaged: bool = False
 
     def write(self, detail: SkillDetail) -> Fit:
-        """The first plan that fits whole, or that fits once long sections are cut."""
-        for plan, budget in self._attempts(detail):
+        """The first plan that fits whole, or that leaves its reserve for the sections that can be cut."""
+        for plan, tokens in self._attempts(detail):
             sections = self._sections(plan)
-            written = fit(sections, budget)
-            if written.is_whole or (detail != "full" and _leaves_reserve(sections, budget, plan)):
+            spare = self._room(tokens) - essential_size(sections)
+            if spare.holds(NOTHING) and not fit(sections, spare).incomplete:
+                return Fit(sections, incomplete=[])
+            if detail != "full" and spare.holds(Size(plan.reserve, plan.reserve // _TOKENS_PER_LINE)):
                 break
-        if written.is_whole or detail == "full":
-            return Fit(sections, incomplete=[], over_budget=not written.is_whole)
-        return self._with_notice(fit(sections, budget - _NOTICE))
+        if detail == "full":
+            return Fit(sections, incomplete=[])
+        # Cutting fills the room to the brim, so it needs a wider margin, and it is followed by a notice.
+        return self._with_notice(fit(sections, spare - Size(int(tokens * _MARGIN), 0) - _NOTICE))
 
-    def _attempts(self, detail: SkillDetail) -> Iterator[tuple[_Plan, Budget]]:
-        """The plans worth trying, best first. A skill grows to the limit only to keep its signatures."""
+    def _attempts(self, detail: SkillDetail) -> Iterator[tuple[_Plan, int]]:
+        """The plans worth trying, with their budgets. A skill grows to the limit only for signatures."""
         count = len(self.spec.commands)
-        limit = self._budget(MAX_TOKENS[self.target])
-        usual = self._budget(min(_usual_tokens(count), MAX_TOKENS[self.target]))
+        limit = MAX_TOKENS[self.target]
+        usual = min(_usual_tokens(count), limit)
         if detail == "full":
             plans = [plan for plan in _PLANS if plan.style.detail == Detail.FULL]
             yield from ((plan, usual) for plan in (plans if count <= _SMALL_TOOL else plans[:1]))
@@ -148,12 +151,12 @@ class _Skill:
             *((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest),
             *((plan, limit) for plan in _PLANS if plan.style.detail <= Detail.SUMMARY),
         ]
-        yield from ((plan, room) for plan, room in attempts if plan.least_per_command * count <= room.tokens)
+        yield from ((plan, tokens) for plan, tokens in attempts if plan.least_per_command * count <= tokens)
 
-    def _budget(self, tokens: int) -> Budget:
-        """What remains for the sections after the frontmatter and the title."""
-        opening = Budget.of(f"{frontmatter(self.spec)}# {self.spec.name}\n\n")
-        return Budget(int(tokens * _ESTIMATE_MARGIN), MAX_LINES - 1) - opening
+    def _room(self, tokens: int) -> Size:
+        """What a budget leaves for the sections, after the frontmatter and the title."""
+        opening = Size.of_text(f"{frontmatter(self.spec)}# {self.spec.name}\n\n")
+        return Size(int(tokens * (1 - _MARGIN)), MAX_LINES - 1) - opening
 
     def _sections(self, plan: _Plan) -> list[Section]:
         style = replace(plan.style, group_links=self.references)
@@ -172,13 +175,13 @@ class _Skill:
 
     def _with_notice(self, written: Fit) -> Fit:
         """Say what is missing, and where it is."""
+        if not written.incomplete:
+            return written
         titles = [each.title for each in written.incomplete if each.title]
         missing = joined(", ", [*titles[:3], "others" * bool(titles[3:])]) or "the description"
         where = (
             Link(_GUIDE, _GUIDE) if self.packaged else Span(lines.line(self.spec, lines.help_flag(self.spec)))
         )
-        if not written.incomplete:
-            return written
         notice = section("", "", Paragraph(("Cut for space (", missing, "): see ", where, ".")))
         return replace(written, sections=[*written.sections, notice])
 
@@ -188,11 +191,3 @@ def _usual_tokens(command_count: int) -> int:
     if command_count <= _SMALL_TOOL:
         return 4000
     return 5000 if command_count <= 25 else max(2500, 50 * command_count)
-
-
-def _leaves_reserve(sections: list[Section], budget: Budget, plan: _Plan) -> bool:
-    essential = size(*(each for each in sections if each.priority == Priority.ESSENTIAL))
-    return (
-        essential.tokens + plan.reserve <= budget.tokens
-        and essential.lines + plan.reserve // 12 <= budget.lines
-    )

@@ -12,9 +12,12 @@ _MAX_PROGRAM_OPTIONS = 3
 _VALUE_WORDS = {"integer": "N", "number": "N", "object": "JSON", "string": "TEXT", "any": "VALUE"}
 
 
-def usage(spec: ToolSpec, command: CommandSpec) -> list[str]:
+def usage(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> list[str]:
     """The whole synopsis, in the pieces between which it may wrap."""
-    return [lines.line(spec), *_pieces(spec, command, _MAX_PROGRAM_OPTIONS, options=True)]
+    return [
+        lines.line(spec),
+        *_pieces(spec, command, _MAX_PROGRAM_OPTIONS if options else 0, options=options),
+    ]
 
 
 def signature(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> str:
@@ -71,9 +74,10 @@ def _spelling(param: ParamSpec) -> str:
     if not is_switch(param):
         return f"{param.flags[0]} {value_word(param)}"
     # The spelling that changes something is the one to know.
-    return (
-        param.negative_flags if param.schema.get("default") is True and param.negative_flags else param.flags
-    )[0]
+    default = param.schema.get("default")
+    if not param.negative_flags or default is False:
+        return param.flags[0]
+    return param.negative_flags[0] if default else f"{param.flags[0]}|{param.negative_flags[0]}"
 
 
 def value_word(param: ParamSpec) -> str:

@@ -47,7 +47,8 @@ def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block 
     if style.detail == Detail.REFERENCE:
         yield Code(_wrap(usage(spec, command)))
     elif groups or not shown_examples(command, style):
-        yield fact("Usage", Span(" ".join(usage(spec, command))))
+        # The parameters follow, so options are spelt out only where their place on the line matters.
+        yield fact("Usage", Span(" ".join(usage(spec, command, options=bool(groups)))))
     yield fact("When to use", command.when_to_use)
     yield from _facts(command, style)
     yield bullets(command.notes)

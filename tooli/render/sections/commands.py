@@ -81,7 +81,8 @@ def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
 
 def task(spec: ToolSpec, command: CommandSpec) -> str:
     """What a command does, in a phrase."""
-    phrase = shorten(first_sentence(command.summary), _MAX_TASK_LENGTH).removesuffix(".")
+    summary = command.summary or ("" if command.name else spec.description)
+    phrase = shorten(first_sentence(summary), _MAX_TASK_LENGTH).removesuffix(".")
     phrase = phrase or lines.label(spec, command).replace("-", " ").capitalize()
     return phrase if command.deprecated is None else f"{phrase} (deprecated)"
 
@@ -127,7 +128,7 @@ def prefix_note(spec: ToolSpec) -> Inline:
 
 def help_note(spec: ToolSpec) -> Inline:
     """Where the rest about each command is."""
-    subject = "A command's parameters, examples and errors" if spec.conventions else "More about each option"
+    subject = "A command's parameters, examples and errors" if spec.conventions else "More help"
     return (
         (f"{subject}: ", Span(f"{command_slot(spec)} {lines.help_flag(spec)}"), ".") if spec.commands else ""
     )

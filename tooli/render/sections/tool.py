@@ -18,9 +18,9 @@ from tooli.render.outline import (
 )
 from tooli.render.prose import help_blocks
 from tooli.render.sections.commands import command_names
-from tooli.render.style import Style
+from tooli.render.style import Detail, Style
 from tooli.spec import lines
-from tooli.spec.model import CommandSpec, Step, ToolSpec, Workflow
+from tooli.spec.model import CommandSpec, EnvVar, GroupSpec, Step, ToolSpec, Workflow
 from tooli.spec.text import one_line, sentence
 
 
@@ -61,7 +61,7 @@ def installation(spec: ToolSpec, style: Style) -> Section:
 def environment_variables(spec: ToolSpec, style: Style) -> Section:
     """The variables that the author declared, and those that hold secrets."""
     rows: dict[str, tuple[Inline, ...]] = {}
-    for variable in spec.env_vars:
+    for variable in spec.env_vars if style.detail == Detail.REFERENCE else _not_in_parameters(spec):
         default = ("Default: ", Span(variable.default), ".") if variable.default else ""
         description = joined(" ", [sentence(variable.description), default])
         rows[variable.name] = (Span(variable.name), "Yes" if variable.required else "No", description)
@@ -72,6 +72,13 @@ def environment_variables(spec: ToolSpec, style: Style) -> Section:
 
     table = Table(("Variable", "Required", "Description"), tuple(rows.values()))
     return section("environment-variables", "Environment Variables", table)
+
+
+def _not_in_parameters(spec: ToolSpec) -> list[EnvVar]:
+    """The variables but those that only repeat a parameter, which names its variable itself."""
+    owners: list[CommandSpec | GroupSpec] = [*spec.commands, *spec.groups]
+    repeats = {(param.envvar, param.help) for owner in owners for param in owner.params if not param.secret}
+    return [each for each in spec.env_vars if each.required or (each.name, each.description) not in repeats]
 
 
 def _secret_users(spec: ToolSpec) -> dict[str, list[CommandSpec]]:
