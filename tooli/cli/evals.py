@@ -1,0 +1,145 @@
+"""The commands that measure whether an agent can use a tool."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal
+
+import tooli
+from tooli import ANY, Annotated, Context, Option
+from tooli.annotations import Idempotent, OpenWorld
+from tooli.cli.findings import fail, remark
+from tooli.cli.samples import example_on_hello
+from tooli.cli.targets import NameOption, OverlayOption, TargetArgument, tool_for
+from tooli.errors import StateError
+from tooli.files import write_atomically
+from tooli.runtime.built_ins import CHECKING
+from tooli.runtime.output import Document
+from tooli.runtime.terminal import Terminal, escape_controls
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=CHECKING,
+    when_to_use="You want to know, without a model, that a tool answers good and bad calls as documented.",
+    examples=[
+        example_on_hello(
+            "hello.py",
+            "Check a tool",
+            {
+                "tool": "hello",
+                "ok": True,
+                "passed": ANY,
+                "failed": 0,
+                "not_run": ANY,
+                "checks": ANY,
+                "notes": [],
+            },
+        )
+    ],
+    error_codes={"E4010": "A check failed"},
+    recovery_playbooks={"E4010": ["Correct the type, the example or the command that each failure names"]},
+)
+def agent_test(
+    ctx: Context,
+    tool: TargetArgument = None,
+    example_timeout: Annotated[float, Option(min=0.1, metavar="SECONDS")] = 60,
+    overlay: OverlayOption = None,
+    name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Check the tool against its own contract.
+
+    Its schemas must be valid, its examples' results must fit them, and a bad or missing argument must give
+    an error envelope and exit code 2. It runs only what validation may run.
+
+    Args:
+        example_timeout: How long one call may run.
+    """
+    from tooli.verify.contract import check_contract
+
+    report = check_contract(tool_for(ctx, tool, overlay, name), timeout=example_timeout)
+    if not report.ok:
+        fail(ctx, report.error(), str(report), report.summary)
+    return _shown(ctx, report.to_dict(), str(report))
+
+
+@tooli.command(
+    annotations=OpenWorld,
+    task_group=CHECKING,
+    when_to_use="You want to know how often a model that has only SKILL.md writes the right command.",
+    examples=[
+        {
+            "args": ["hello.py", "--model", "smollm2", "--base-url", "http://127.0.0.1:8080/v1"],
+            "description": "Ask a local model",
+            "run": False,
+        }
+    ],
+    error_codes={
+        "E2001": "The API key is missing",
+        "E2002": "The key was refused",
+        "E4020": "No task got an answer",
+    },
+    recovery_playbooks={"E2001": ["Set ANTHROPIC_API_KEY or OPENAI_API_KEY"]},
+)
+def skill_roundtrip(
+    ctx: Context,
+    tool: TargetArgument = None,
+    *,
+    model: Annotated[str, Option(help="The model's name, as its endpoint knows it.")],
+    base_url: Annotated[str | None, Option(metavar="URL")] = None,
+    provider: Literal["auto", "anthropic", "openai"] = "auto",
+    tasks: Annotated[Path | None, Option(metavar="FILE")] = None,
+    output: Annotated[Path | None, Option(metavar="FILE", dir_okay=False)] = None,
+    max_tokens: Annotated[int, Option(min=1, metavar="N")] = 4096,
+    request_timeout: Annotated[float, Option(min=0.1, metavar="SECONDS")] = 300,
+    overlay: OverlayOption = None,
+    name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Score a model that has only the skill.
+
+    Each answer is judged by the tool's own parser, and is never run.
+
+    Args:
+        base_url: The endpoint, if it is not the provider's own.
+        provider: Whose API the endpoint speaks. auto is anthropic for a name that starts with claude.
+        tasks: A YAML or JSON list of tasks, to ask instead of the examples.
+        output: Also write the report to this JSON file.
+        max_tokens: The longest reply.
+        request_timeout: How long to wait for one reply.
+    """
+    from tooli.sources.tool import Target
+    from tooli.verify.models import connect
+    from tooli.verify.roundtrip import run_roundtrip
+    from tooli.verify.roundtrip_parsers import parser_of_app, parser_of_target
+    from tooli.verify.roundtrip_tasks import example_tasks, read_tasks
+
+    spec = tool_for(ctx, tool, overlay, name).spec
+    parser = parser_of_target(Target(tool, name=name), spec) if tool else parser_of_app(ctx.app)
+    with parser as parse:
+        asked = read_tasks(tasks, spec, parse) if tasks else example_tasks(spec, parse)
+        client = ctx.resources.enter_context(connect(provider, model, base_url, max_tokens, request_timeout))
+        if client.key:
+            ctx.mask(client.key)
+        report = run_roundtrip(spec, ctx.track(asked, "Asking"), client, parse)
+
+    if output:
+        _save(ctx, output, report.to_dict(), str(report))
+    if error := report.error():
+        raise error
+    return _shown(ctx, report.to_dict(), str(report))
+
+
+def _save(ctx: Context, path: Path, report: dict[str, Any], text: str) -> None:
+    try:
+        write_atomically(path, Document.of_json(report) + "\n")
+    except StateError as error:
+        # The answers were paid for.
+        error.details = report
+        remark(ctx, text)
+        raise
+
+
+def _shown(ctx: Context, report: dict[str, Any], text: str) -> str | dict[str, Any]:
+    """A report as text for a person, and as data for a program."""
+    is_for_a_person = isinstance(ctx.caller, Terminal) and ctx.caller.mode in ("text", "plain")
+    return Document(escape_controls(text)) if is_for_a_person else report

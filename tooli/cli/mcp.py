@@ -1,0 +1,125 @@
+"""The commands that serve a tool over MCP, and that tell a client how to reach it."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import tooli
+from tooli import ANY, Annotated, Context, Option, SecretInput
+from tooli.annotations import Idempotent, OpenWorld, ReadOnly
+from tooli.cli.findings import wants_json
+from tooli.cli.samples import example_on_hello
+from tooli.cli.targets import TargetArgument, app_for, tool_for
+from tooli.errors import InputError
+from tooli.extras import require
+from tooli.mcp.endpoint import TOKEN_VARIABLE, Endpoint
+from tooli.runtime.built_ins import RUNNING
+from tooli.runtime.output import Document
+from tooli.runtime.terminal import Terminal
+
+TransportOption = Annotated[
+    Literal["stdio", "http", "sse"], Option(help="How clients connect. sse is for older clients.")
+]
+HostOption = Annotated[str, Option(help="The server's address, for http and sse.")]
+PortOption = Annotated[int, Option(help="The server's port, for http and sse.", min=0, max=65535)]
+
+_HOST, _PORT = "127.0.0.1", 8000
+
+
+@tooli.command(
+    annotations=OpenWorld,
+    task_group=RUNNING,
+    when_to_use="An agent should call the tool's commands through MCP instead of a shell.",
+    examples=[
+        {"args": ["hello.py"], "description": "Serve the client that started this process", "run": False},
+        {"args": ["hello.py", "--transport", "http"], "description": "Serve over HTTP", "run": False},
+    ],
+    error_codes={
+        "E2001": "The address is not loopback, and there is no bearer token",
+        "E3020": "The port cannot be opened",
+    },
+    recovery_playbooks={"E2001": [f"Set {TOKEN_VARIABLE} to a long random text"]},
+)
+def serve(
+    ctx: Context,
+    tool: TargetArgument = None,
+    transport: TransportOption = "stdio",
+    host: HostOption = _HOST,
+    port: PortOption = _PORT,
+    token: Annotated[SecretInput[str] | None, Option(envvar=TOKEN_VARIABLE)] = None,
+    allow_host: Annotated[list[str] | None, Option(metavar="NAME")] = None,
+    allow_origin: Annotated[list[str] | None, Option(metavar="URL")] = None,
+    max_request_bytes: Annotated[int, Option(min=1, metavar="N")] = 4 * 1024 * 1024,
+) -> None:
+    """Run the MCP server.
+
+    Args:
+        token: The bearer token that HTTP clients must send. Any address but loopback needs one.
+        allow_host: A further name to answer to, such as a load balancer's.
+        allow_origin: A web origin whose requests are accepted.
+        max_request_bytes: The largest body of an HTTP request.
+    """
+    if not isinstance(ctx.caller, Terminal):
+        raise InputError("A server takes over its process, so it starts only from the command line.")
+    if transport == "stdio" and (host, port) != (_HOST, _PORT):
+        raise InputError("--host and --port are not for stdio.", suggestion="Add --transport http.")
+    require("mcp", "mcp")
+
+    app = app_for(ctx, tool)
+    if transport == "stdio":
+        from tooli.mcp.stdio import serve_stdio
+
+        serve_stdio(app, lambda: tool_for(ctx, tool).spec, ctx.caller.out)
+        return
+
+    endpoint = Endpoint(
+        transport=transport,
+        host=host,
+        port=port,
+        token=token,
+        allowed_hosts=allow_host or (),
+        allowed_origins=allow_origin or (),
+    )
+    with endpoint.listen() as listener:
+        from tooli.mcp.http import serve_http
+
+        serve_http(app, lambda: tool_for(ctx, tool).spec, endpoint, listener, max_request_bytes)
+
+
+@tooli.command(
+    annotations=ReadOnly | Idempotent,
+    task_group=RUNNING,
+    when_to_use="You are adding the tool to an MCP client, such as Claude Code or Cursor.",
+    examples=[
+        example_on_hello(
+            "hello.py",
+            "For a server that the client starts",
+            {"mcpServers": {"hello": ANY}},
+        ),
+        example_on_hello(
+            "hello.py --transport http",
+            "For a server that is already running",
+            {"mcpServers": {"hello": {"type": "http", "url": "http://127.0.0.1:8000/mcp"}}},
+        ),
+    ],
+)
+def config(
+    ctx: Context,
+    tool: TargetArgument = None,
+    transport: TransportOption = "stdio",
+    host: HostOption = _HOST,
+    port: PortOption = _PORT,
+) -> str | dict[str, Any]:
+    """Print the configuration for an MCP client."""
+    from tooli.mcp.client_config import http_entry, stdio_entry
+    from tooli.render.documents import skill_name
+    from tooli.sources.tooli_app import describe_app
+
+    app = app_for(ctx, tool)
+    spec = describe_app(app)
+    if transport == "stdio":
+        entry = stdio_entry(app, spec, tool)
+    else:
+        entry = http_entry(Endpoint(transport=transport, host=host, port=port))
+    configuration = {"mcpServers": {skill_name(spec): entry}}
+    return configuration if wants_json(ctx) else Document.of_json(configuration)

@@ -1,0 +1,1 @@
+"""Serves a tooli app over the Model Context Protocol."""
