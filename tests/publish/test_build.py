@@ -65,8 +65,8 @@ def test_a_tool_that_is_gone_takes_only_its_own_files_along():
     build("notes.py")
 
     assert list(listed()) == ["notes"]
-    assert sorted(os.listdir("site/skills")) == ["notes", "notes.zip", "theirs"]
-    assert os.listdir("site/cli/other") == ["index.html"]
+    assert {path.name for path in Path("site/skills").iterdir()} == {"notes", "notes.zip", "theirs"}
+    assert list(tree("site/cli/other")) == ["index.html"]
 
 
 def test_the_sites_own_files_are_never_overwritten():

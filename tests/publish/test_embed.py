@@ -1,5 +1,4 @@
 import errno
-import os
 import re
 import shlex
 from pathlib import Path
@@ -38,7 +37,8 @@ def test_each_part_fits_under_its_heading():
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_every_other_byte_stays(ending):
-    before = f"\ufeff# Notes  \r\n\x0cmixed\n```\n{region('skill', 'absent')}```\n<!-- tooli:begin quick-reference notes.py -->{ending}"
+    before = f"\ufeff# Notes  \r\n\x0cmixed\n```\n{region('skill', 'absent')}```\n"
+    before += f"<!-- tooli:begin quick-reference notes.py -->{ending}"
     after = f"{END}  \r\n\tno final newline"
     readme = write("README.md", f"{before}old{ending}{after}")
 
@@ -142,7 +142,7 @@ def test_the_pre_commit_hook_passes_and_fails_in_the_c_locale():
 class TestClaudeMd:
     def test_without_write_it_is_only_printed(self):
         assert tooli("generate-claude-md", "notes.py").stdout.startswith("# CLAUDE.md")
-        assert os.listdir() == ["notes.py"]
+        assert list(tree(".")) == ["notes.py"]
 
     def test_the_app_and_the_tooli_command_share_one_region_after_the_users_text(self, project):
         page = write("CLAUDE.md", "# Mine\r\n\r\nNo final newline")

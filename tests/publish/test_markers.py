@@ -77,10 +77,9 @@ def test_a_broken_marker_is_named_by_line(text, message):
         find_regions(text, "README.md")
 
 
-PIECES = st.sampled_from(
-    [BEGIN, END_MARKER, "```", "~~~", "# H", "---", "> ", "- ", "    ", "`", "<div>", "<!--", "-->", "text"]
-    + ["\n", "\n", "\r\n", "\r", "\x0c", "\u2028", "\0", "\ufeff", "\t", f"\n{PAIR}"]
-)
+SYNTAX = [BEGIN, END_MARKER, f"\n{PAIR}", "```", "~~~", "# H", "---", "> ", "- ", "`", "<div>", "<!--", "-->"]
+SPACING = ["\n", "\n", "\r\n", "\r", "\x0c", "\u2028", "\0", "\ufeff", "\t", "    "]
+PIECES = st.sampled_from(SYNTAX + SPACING)
 
 
 @given(st.lists(PIECES | st.text(max_size=3), max_size=25).map("".join))

@@ -78,7 +78,7 @@ def login(token: SecretInput[str]) -> None:
     pass
 
 
-@app.command(examples=[case("undeclared", "undeclared"), case("allowed", "allowed", run=True, expected_output=[])])
+@app.command(examples=[case("undeclared", "no"), case("allowed", "allowed", run=True, expected_output=[])])
 def touch(name: str) -> list[str]:
     seen = os.listdir() + os.listdir(Path.home())
     for folder in (TRACES, Path(), Path.home()):

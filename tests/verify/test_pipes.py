@@ -23,7 +23,7 @@ app = Tooli(
         {"name": "writes", "steps": ["scan a.txt --jsonl | save -"], "files": FILES},
         {"name": "after a write", "steps": ["save a.txt", "scan a.txt --jsonl | total -"], "files": FILES},
         {"name": "shell", "steps": ["scan a.txt --jsonl | total - > out.txt"], "files": FILES},
-        {"name": "other program", "steps": ["rows scan a.txt --jsonl | tee x | rows total -"], "files": FILES},
+        {"name": "foreign", "steps": ["rows scan a.txt --jsonl | tee x | rows total -"], "files": FILES},
         {"name": "no files", "steps": ["scan a.txt --jsonl | total -"]},
         {"name": "no pipe", "steps": ["scan a.txt"]},
     ],
@@ -73,7 +73,7 @@ def verdicts(tmp_path_factory):
         ("writes", "not run", "save: the command is not read-only"),
         ("after a write", "not run", "save: the command is not read-only"),
         ("shell", "not run", "needs a shell"),
-        ("other program", "not run", "'tee x' is not one of the tool's commands"),
+        ("foreign", "not run", "'tee x' is not one of the tool's commands"),
         ("no files", "not run", "no files to work on"),
     ],
 )

@@ -30,7 +30,7 @@ def facts(path: Path, token: SecretInput[str]) -> dict:
         "secrets": f"{token} {os.environ['CLOUD_API_KEY']}",
         "id": f"job {uuid.uuid4()} done",
         "times": [str(datetime.date.today()), int(time.time()), "2001-02-03", 1_000_000_000],
-        "url": "https://example.com/tmp/root",
+        "urls": ["https://example.com/usr/bin", "/api/users", "/usr/bin/sh"],
     }
 
 
@@ -82,7 +82,7 @@ def test_only_missing_outputs_are_recorded_and_nothing_private_or_passing():
             "secrets": "******** <any>",
             "id": "job <any> done",
             "times": ["<any>", "<any>", "2001-02-03", 1_000_000_000],
-            "url": "https://example.com/tmp/root",
+            "urls": ["https://example.com/usr/bin", "/api/users", "<any>"],
         },
     }
 
@@ -130,7 +130,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
     [
         ("{\n<<<<<<< HEAD", "my-lab.snapshots.json:2: not JSON"),
         ('{"format_version": 2}', "has format version 2"),
-        ("[]", "needs a 'format_version'"),
+        ("[]", "needs an integer 'format_version'"),
         ('{"format_version": 1, "snapshots": [{}]}', "snapshots[0] needs a 'fingerprint'"),
         ("[" * 100_000, "too deep"),
     ],

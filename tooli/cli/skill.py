@@ -66,9 +66,9 @@ def generate_skill(
     target: AgentOption = "generic",
     detail: Literal["auto", "full", "summary"] = "auto",
     infer_workflows: bool = True,
-    validate: bool = False,
-    update_snapshots: bool = False,
-    example_timeout: Annotated[float, Option(min=0.1, metavar="SECONDS")] = 60,
+    validate: Annotated[bool, Option("--validate")] = False,
+    update_snapshots: Annotated[bool, Option("--update-snapshots")] = False,
+    timeout: Annotated[float | None, Option(min=0.1, metavar="SECONDS")] = None,
     overlay: OverlayOption = None,
     name: NameOption = None,
 ) -> str | dict[str, Any]:
@@ -79,7 +79,7 @@ def generate_skill(
         infer_workflows: Add the pipes, previews, paging and dry runs that follow from the commands.
         validate: Run the examples and pipes that are safe to run, and print a report instead of the skill.
         update_snapshots: With --validate, record the output of each example that states none.
-        example_timeout: How long one example may run.
+        timeout: How long each example may run, if not 30 seconds.
     """
     from tooli.render import documents
 
@@ -94,14 +94,18 @@ def generate_skill(
     if not validate:
         return Document(documents.skill(loaded.spec, target=target, detail=detail))
 
-    report = _validated(ctx, loaded, update_snapshots, example_timeout)
+    report = _validated(ctx, loaded, update_snapshots, timeout)
     return report.to_dict() if wants_json(ctx) else Document(report)
 
 
-def _validated(ctx: Context, tool: Tool, update_snapshots: bool = False, timeout: float = 60) -> Report:
+def _validated(
+    ctx: Context, tool: Tool, update_snapshots: bool = False, timeout: float | None = None
+) -> Report:
     from tooli.verify.examples import validate
     from tooli.verify.recording import update_snapshot_file
+    from tooli.verify.workspace import DEFAULT_TIMEOUT
 
+    timeout = timeout or DEFAULT_TIMEOUT
     notes = []
     if update_snapshots:
         tool, note = update_snapshot_file(tool, timeout=timeout)

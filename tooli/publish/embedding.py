@@ -60,7 +60,7 @@ def refresh(paths: list[Path]) -> list[Revision]:
 
 
 def target_of(marker: Marker, document: Path) -> Target:
-    """What a marker points at. Its paths start from its document's folder, or else from the working directory."""
+    """What a marker points at. Paths start from its document's folder, else from the working directory."""
     folders = (document.parent.resolve(), Path.cwd())
 
     def folder_of(path: str) -> Path:

@@ -78,7 +78,9 @@ def read_snapshots(path: Path) -> Snapshots:
             )
         case {"format_version": int(), "snapshots": list(entries)}:
             return dict(_read_entry(entry, f"{path}: snapshots[{i}]") for i, entry in enumerate(entries))
-    raise InputError(f"{path} needs a 'format_version' and a list of 'snapshots'.", suggestion=_RECORD_AGAIN)
+    raise InputError(
+        f"{path} needs an integer 'format_version' and a list of 'snapshots'.", suggestion=_RECORD_AGAIN
+    )
 
 
 def _read_entry(entry: Any, place: str) -> tuple[str, Any]:

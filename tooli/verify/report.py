@@ -13,9 +13,9 @@ _LABELS: dict[Status, str] = {"passed": "PASS", "failed": "FAIL", "not run": "SK
 
 @dataclass(frozen=True)
 class Check:
-    """The verdict on one example, one pipe, or the skill's structure."""
+    """The verdict on one thing that was tried, such as an example, a pipe or the skill's structure."""
 
-    kind: Literal["example", "workflow", "skill"]
+    kind: Literal["example", "workflow", "skill", "schema", "arguments"]
     name: str
     """The command, or the workflow."""
     line: str

@@ -21,13 +21,15 @@ _MIN_CREDENTIAL_LENGTH = 6
 """A shorter value of a variable that only may be a secret is a setting, and would match too much."""
 _TIME = r"(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 _RECENT_SECONDS = 600
+_REST_OF_PATH = r"[^\s'\",;:)]*"
+_ABSOLUTE_PATH = re.compile(rf"(?<![\w./>-])(?P<start>(?:/[\w.-]+){{2}}){_REST_OF_PATH}")
 
 
 class Scrubber:
     """Knows what is private to this machine or true only now. What the example itself says is neither."""
 
     def __init__(self, tool: Tool, command: CommandSpec, example: Example) -> None:
-        public = repr((example.args, example.group_args, example.stdin, example.files))
+        self._public = public = repr((example.args, example.group_args, example.stdin, example.files))
         secrets = (spelling for secret in _secrets(tool, command) for spelling in spellings(secret))
         folders = (folder for folder in _local_folders(tool) if folder not in public)
         today = {str(datetime.now(zone).date()) for zone in (None, UTC)}
@@ -36,7 +38,7 @@ class Scrubber:
         patterns = [
             _any_of(secrets),
             rf"{workspace}\w+(?:[/\\](?:work|home))?",
-            rf"(?<![\w.]){_any_of(folders)}(?![\w-])[^\s'\",;:)]*",
+            rf"(?<![\w.]){_any_of(folders)}(?![\w-]){_REST_OF_PATH}",
             _any_of(day for day in today if day not in public) + _TIME,
         ]
         self._private = re.compile("|".join(patterns))
@@ -45,16 +47,20 @@ class Scrubber:
         """A JSON value that matches `value`, with nothing private in it."""
         match value:
             case str():
-                return self._private.sub(ANY, value)
+                return _ABSOLUTE_PATH.sub(self._hide_if_local, self._private.sub(ANY, value))
             case list():
                 return [self.scrub(item) for item in value]
-            case dict() if not any(map(self._private.search, value)):
+            case dict() if all(self.scrub(key) == key for key in value):
                 return {key: self.scrub(item) for key, item in value.items()}
             case dict():
                 return ANY
             case int() | float() if _is_clock_reading(value):
                 return ANY
         return value
+
+    def _hide_if_local(self, path: re.Match[str]) -> str:
+        """What only looks like a path, such as `/api/users`, leads nowhere on this machine."""
+        return ANY if path["start"] not in self._public and os.path.lexists(path["start"]) else path[0]
 
 
 def _any_of(texts: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from tooli.errors import InputError
 from tooli.publish.skill_format import FRONTMATTER, KEYS, identity_problems, read_frontmatter
 from tooli.render import documents
-from tooli.render.tokens import estimate_skill_tokens
+from tooli.runtime.tokens import estimate_skill_tokens
 from tooli.spec.model import ToolSpec
 from tooli.verify.report import Check, Status
 

@@ -12,9 +12,9 @@ from tooli.errors import InputError
 from tooli.run import process
 from tooli.sources.tool import Launcher
 
-DEFAULT_TIMEOUT = 60.0
+DEFAULT_TIMEOUT = 30.0
 PREFIX = "tooli-example-"
-NO_PROGRAM = "a saved manifest names no program to start"
+NO_PROGRAM = "the target is a manifest or a bare parser, with no program to start"
 
 # These would let the caller's settings change what an example prints, or lead back to the real home.
 _UNSET = (
