@@ -13,9 +13,9 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from tooli.errors import AuthError, InputError, StateError, ToolError, ToolRuntimeError, ToolTimeoutError
+from tooli.errors import AuthError, InputError, StateError, ToolError, ToolRuntimeError
 from tooli.extras import require
-from tooli.run.limits import MAX_RESULT_BYTES, excerpt, masked, too_large
+from tooli.run.limits import MAX_RESULT_BYTES, excerpt, masked, timed_out, too_large
 
 if TYPE_CHECKING:
     import httpx2
@@ -252,7 +252,7 @@ def _opened(request: Request, read_timeout: float | None) -> Iterator[httpx2.Res
         raise ToolRuntimeError(f"{request} was redirected more than {MAX_REDIRECTS} times.", code="E4011")
     # The library's own messages can quote the address, secrets and all, so they are not chained.
     except (httpx2.TimeoutException, TimeoutError):
-        raise ToolTimeoutError(f"{request} timed out after {read_timeout or request.timeout:g} s.") from None
+        raise timed_out(str(request), read_timeout or request.timeout) from None
     except (httpx2.InvalidURL, UnicodeError) as error:
         raise InputError(f"Cannot send {request}: {excerpt(str(error), request.secrets)}") from None
     except httpx2.HTTPError as error:

@@ -1,4 +1,4 @@
-"""How much a call may return, and how much of it, without secrets, a message may show."""
+"""The limits of a call, and how much of its result, without secrets, a message may show."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from tooli.errors import ToolRuntimeError
+from tooli.errors import ToolRuntimeError, ToolTimeoutError
 
 MAX_RESULT_BYTES = 64 * 1024 * 1024
 MAX_EXCERPT_CHARACTERS = 1000
@@ -20,6 +20,14 @@ def too_large(what: str) -> ToolRuntimeError:
         f"{what} is larger than the limit of {MAX_RESULT_BYTES:,} bytes.",
         code="E4013",
         suggestion="Ask for less data.",
+    )
+
+
+def timed_out(what: str, seconds: float | None) -> ToolTimeoutError:
+    """The error for a call that passes its spec's time limit, which `--timeout` cannot extend."""
+    return ToolTimeoutError(
+        f"{what} timed out after {seconds or 0:g} s.",
+        suggestion="Raise the spec's timeout, or ask for less work.",
     )
 
 

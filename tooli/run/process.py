@@ -17,8 +17,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from tooli.errors import InputError, StateError, ToolRuntimeError, ToolTimeoutError
-from tooli.run.limits import MAX_RESULT_BYTES, excerpt, too_large
+from tooli.errors import InputError, StateError, ToolRuntimeError
+from tooli.run.limits import MAX_RESULT_BYTES, excerpt, timed_out, too_large
 
 # What a program needs to start at all. None of these holds a credential.
 BASIC_VARIABLES = (
@@ -94,7 +94,7 @@ def run(
                     raise too_large(f"The output of {argv[0]}")
             exit_code = child.wait(deadline and max(deadline - time.monotonic(), _POLL_SECONDS))
         except (TimeoutError, subprocess.TimeoutExpired):
-            raise ToolTimeoutError(f"{argv[0]} did not finish within {timeout:g} s.") from None
+            raise timed_out(argv[0], timeout) from None
     return Completed(argv[0], exit_code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 

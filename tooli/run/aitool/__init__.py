@@ -1,0 +1,1 @@
+"""Runs the tools that aitool.json files describe."""

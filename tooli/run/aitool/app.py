@@ -1,0 +1,121 @@
+"""Makes a tool a command of a tooli app."""
+
+import re
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from tooli.annotations import Behavior, Destructive, Idempotent, OpenWorld, ReadOnly
+from tooli.formats.aitool.keywords import usable
+from tooli.formats.aitool.model import Definition
+from tooli.run.aitool import endpoints
+from tooli.run.aitool.describe import enrich
+from tooli.run.aitool.errors import ValidationError, handler_for
+from tooli.run.aitool.runner import Lookup, Runner, Settings
+from tooli.runtime.app import Tooli
+from tooli.runtime.command import CommandOptions
+from tooli.runtime.context import Context, record_dry_action
+from tooli.runtime.params import ABSENT, REQUIRED, Param
+from tooli.runtime.terminal import escape_controls
+from tooli.runtime.types import ValueType
+
+_BASE_URL = "tooli:base_url"
+_TAKEN_FLAGS = ("--json", "--help", "--schema", "--help-agent")
+
+
+def build_app(definition: Definition) -> Tooli:
+    """An app with one command, whose name may be left out."""
+    app = Tooli(definition.name, definition.description, definition.version)
+    add_tool(app, definition, definition.name, default=True)
+    app.amend = partial(enrich, definition=definition)
+    return app
+
+
+def add_tool(
+    app: Tooli, definition: Definition, name: str, *, default: bool = False, lookup: Lookup | None = None
+) -> None:
+    """Register the tool under `name`, and out of sight under its spelling with hyphens."""
+    command, params = _Command(definition, lookup), list(_params(definition))
+    options: CommandOptions = {
+        "help": definition.description,
+        "annotations": _annotations(definition),
+        "supports_dry_run": True,
+        "confirms": definition.writes,
+    }
+    if definition.output_schema:
+        options["output_schema"] = usable(definition.output_schema)
+    versioning = definition.section("versioning")
+    if versioning.get("deprecated"):
+        end = versioning.get("end_of_life_date")
+        options["deprecated"] = f"Support ends on {end}." if end else True
+    app.add_command(command.call, name=name, params=params, **(options | CommandOptions(default=default)))
+    if (alias := name.replace("_", "-")) not in app.entries and not alias.startswith("-"):
+        app.add_command(command.call, name=alias, params=params, **(options | CommandOptions(hidden=True)))
+
+
+class _Command:
+    def __init__(self, definition: Definition, lookup: Lookup | None) -> None:
+        self._runner = Runner(definition)
+        self._lookup = lookup
+
+    def call(self, ctx: Context, **params: Any) -> Any:
+        definition, base_url = self._runner.definition, params.pop(_BASE_URL, None)
+        if ctx.dry_run:
+            self._runner.contract.check_input(params)
+            record_dry_action(
+                *endpoints.preview(definition, self._runner.contract.with_defaults(params), base_url)
+            )
+            return None
+
+        def confirm(tool: Definition, values: dict[str, Any]) -> None:
+            ctx.confirm(
+                f"{tool.name} changes something: {endpoints.preview(tool, values, base_url)[1]}. Go on?"
+            )
+            if tool.is_export and "yes" in tool.parameters:
+                values["yes"] = True  # The app behind it would ask again.
+
+        def notify(message: str) -> None:
+            if not ctx.quiet:
+                print(escape_controls(message), file=sys.stderr)
+
+        ask = ctx.caller.ask if ctx.caller.interactive else None
+        settings = Settings(base_url=base_url, lookup=self._lookup, ask=ask, confirm=confirm, notify=notify)
+        return self._runner.run(params, settings)
+
+
+class _CheckedLater(ValueType):
+    """Lets a wrong value through to the runner, where the file's handler for invalid input gets its say."""
+
+    def convert(self, value: Any) -> Any:
+        return value
+
+
+def _params(definition: Definition) -> Iterator[Param]:
+    taken = set(_TAKEN_FLAGS)
+    value_type = _CheckedLater if handler_for(ValidationError(""), definition.handlers) else ValueType
+    for name, schema in definition.parameters.items():
+        flag = "--" + (re.sub(r"[\W_]+", "-", name).strip("-") or "value")
+        while flag in taken or flag.startswith("--agent-"):
+            flag = f"--param-{flag[2:]}"
+        taken.add(flag)
+        if schema.get("type") == "boolean":
+            flag += f"/--no-{flag[2:]}"
+        is_required = name in definition.required and schema.get("default") is None
+        default, help = REQUIRED if is_required else ABSENT, schema.get("description", "")
+        yield Param(name, value_type(schema), flags=[flag], default=default, help=help)
+    if definition.protocol == "http" and "--base-url" not in taken:
+        help = "Send the request to this server instead."
+        flags, text = ["--base-url"], {"type": "string"}
+        yield Param(_BASE_URL, text, flags=flags, default=ABSENT, help=help, metavar="URL", local_only=True)
+
+
+def _annotations(definition: Definition) -> Behavior:
+    traits = Behavior(set(definition.traits) & {"read_only", "idempotent", "destructive", "open_world"})
+    if definition.section("capabilities").get("idempotent"):
+        traits |= Idempotent
+    if definition.protocol == "http":
+        traits |= OpenWorld if definition.writes else OpenWorld | ReadOnly
+    if definition.endpoint.get("method") == "DELETE":
+        traits |= Destructive
+    return traits

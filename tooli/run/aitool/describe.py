@@ -1,0 +1,182 @@
+"""Carries a file's guidance, examples, errors, variables, limits and costs into its ToolSpec."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from tooli.formats.aitool.model import Definition, Section
+from tooli.run.aitool.schedule import retry_delays
+from tooli.run.http import as_text
+from tooli.runtime.check import Mismatch, without_null
+from tooli.runtime.words import from_words, words_per_value
+from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, Output, ParamSpec, TaskGroup, ToolSpec
+from tooli.spec.text import listing, one_line, sentence
+
+
+def category_title(category: str) -> str:
+    """`data_retrieval` as a heading."""
+    return category.replace("_", " ").replace("-", " ").capitalize().replace("Api ", "API ")
+
+
+def enrich(spec: ToolSpec, definition: Definition) -> ToolSpec:
+    """The spec of a one-tool app, with what only the file knows."""
+    guidance = definition.section("usage_guidance")
+    command = enrich_command(spec.commands[0], definition)
+    return replace(
+        spec,
+        framework="aitool",
+        category=definition.category,
+        commands=(command,),
+        task_groups=(TaskGroup(name=command.task_group),),
+        triggers=tuple(one_line(each["trigger"]) for each in definition.triggers),
+        anti_triggers=tuple(
+            one_line(each["scenario"]) for each in guidance.get("when_not_to_use", ()) if "scenario" in each
+        ),
+        env_vars=tuple(
+            EnvVar(
+                name=name,
+                description=f"Read by {definition.name}.",
+                required=name in definition.required_variables,
+            )
+            for name in definition.variables
+        ),
+    )
+
+
+def enrich_command(command: CommandSpec, definition: Definition) -> CommandSpec:
+    """A tool's command, with what only the file knows."""
+    examples = (_example(command, definition, each) for each in definition.data.get("examples", ()))
+    return replace(
+        command,
+        task_group=category_title(definition.category),
+        when_to_use=" ".join(map(_occasion, definition.triggers)),
+        notes=tuple(map(sentence, filter(None, [*_advice(definition), *_facts(definition)]))),
+        examples=tuple(filter(None, examples)),
+        failures=tuple(map(_failure, definition.handlers)),
+        timeout=definition.timeout,
+    )
+
+
+def _occasion(trigger: Section) -> str:
+    phrases = listing((f'"{one_line(phrase)}"' for phrase in trigger.get("examples", ())), "or")
+    occasion = one_line(trigger["trigger"]).removesuffix(".")
+    return sentence(f"{occasion}, as in {phrases}" if phrases else occasion)
+
+
+def _joined(*parts: str | None) -> str:
+    return " ".join(sentence(part) for part in parts if part)
+
+
+def _labelled(label: str, text: str | None) -> str:
+    return f"{label}: {text}" if text else ""
+
+
+def _advice(definition: Definition) -> Iterator[str]:
+    guidance = definition.section("usage_guidance")
+    for each in guidance.get("when_not_to_use", ()):
+        other = each.get("alternative_tool")
+        yield _joined(
+            _labelled("Not for this", each.get("scenario")), each.get("reason"), other and f"Use {other}"
+        )
+    yield from guidance.get("best_practices", ())
+    for each in guidance.get("common_mistakes", ()):
+        mistake = _labelled("Common mistake", each.get("mistake"))
+        yield _joined(mistake, each.get("consequence"), _labelled("Fix", each.get("fix")))
+    criteria = definition.section("execution", "returns").get("success_criteria", ())
+    yield _labelled("Success means", "; ".join(criterion.removesuffix(".") for criterion in criteria))
+
+
+def _facts(definition: Definition) -> Iterator[str]:
+    if reason := definition.why_not_runnable:
+        yield f"tooli cannot run it: {reason}"
+    if definition.section("capabilities").get("requires_auth"):
+        variables = listing(definition.required_variables)
+        yield "Needs authentication" + (f": set {variables}" if variables else "")
+
+    if definition.handlers and not definition.is_export:
+        yield "A failure that is listed for it has its name in `error.details.error_code`"
+
+    limits = definition.section("operations", "rate_limits")
+    known = {f"requests_per_{span}": f"{{}} requests per {span}" for span in ("minute", "hour", "day")}
+    known |= {"burst": "bursts of {}", "concurrent": "{} at a time"}
+    yield _labelled(
+        "Rate limits", ", ".join(form.format(limits[key]) for key, form in known.items() if key in limits)
+    )
+    yield _labelled("Cost", _cost(definition.section("operations", "cost")))
+    latency = definition.section("operations", "performance", "latency_ms")
+    yield _labelled("Latency", ", ".join(f"{share} {time} ms" for share, time in latency.items()))
+
+    for each in definition.section("composition").get("dependencies", ()):
+        if "tool_id" in each:
+            need = "Can use" if each.get("required") is False else "Depends on"
+            yield _joined(f"{need} {each['tool_id']} {each.get('version', '')}", each.get("purpose"))
+    for each in definition.section("composition").get("can_compose_with", ()):
+        if "tool_id" in each:
+            yield _joined(f"Works with {each['tool_id']}", each.get("description"))
+
+
+def _cost(cost: Section) -> str:
+    pricing = cost.get("pricing", {})
+    price = ""
+    if "amount" in pricing:
+        amount = format(Decimal(str(pricing["amount"])), "f")
+        price = one_line(
+            f"{amount} {pricing.get('currency', '')} {pricing.get('model', '')}".replace("_", " ")
+        )
+    tier = f"{cost['tier']} tier" if "tier" in cost else ""
+    return ", ".join(filter(None, [price, tier]))
+
+
+def _failure(handler: Section) -> Failure:
+    recovery = handler["recovery"]
+    strategy, delays = recovery["strategy"], list(retry_delays(recovery))
+    message = recovery.get("message_to_user")
+    if delays:
+        times = "once" if len(delays) == 1 else f"up to {len(delays)} times"
+        waits = f", after {listing(f'{delay:g}' for delay in delays[:5])} s" if any(delays) else ""
+        step = f"tooli tries again by itself, {times}{waits}"
+    elif strategy == "alternate_tool":
+        step = f"tooli calls {recovery.get('fallback_tool', 'another tool')} instead, if it has that tool"
+    else:
+        step = "Ask the user" if strategy == "prompt_user" else "Do not try again"
+    code = handler.get("error_code") or handler["error_type"]
+    kind = handler["error_type"] if handler["error_type"] != code else None
+    meaning = ": ".join(filter(None, [kind, handler.get("detection")]))
+    steps = (step, _labelled("For the user", message))
+    return Failure(
+        code=one_line(code), meaning=one_line(meaning), steps=tuple(map(sentence, filter(None, steps)))
+    )
+
+
+def _example(command: CommandSpec, definition: Definition, example: Section) -> Example | None:
+    """The example as a command line, unless no line can give exactly its input."""
+    if definition.misfit(example["input"]):
+        return None
+    params = {param.name: param for param in command.params}
+    given = [_words(params[name], value) for name, value in example["input"].items() if value is not None]
+    if None in given:
+        return None
+    return Example(
+        args=tuple(word for words in given for word in words or ()),
+        description=_joined(example.get("description") or example.get("name"), example.get("context")),
+        output=Output(value=example["output"]),
+        run=False,
+    )
+
+
+def _words(param: ParamSpec, value: Any) -> list[str] | None:
+    """The words that give a parameter this value, if the parser would read them back as it."""
+    if param.kind == "flag":
+        return [param.flags[0] if value else param.negative_flags[0]]
+    if words_per_value(param.schema) > 1:
+        return None
+    is_list = isinstance(value, list) and without_null(param.schema).get("type") == "array"
+    texts = [as_text(item) for item in (value if is_list and value else [value])]
+    try:
+        if from_words(texts, param.schema) != value:
+            return None
+    except Mismatch:
+        return None
+    flag = param.flags[0]
+    return [word for text in texts for word in ([f"{flag}={text}"] if text.startswith("-") else [flag, text])]

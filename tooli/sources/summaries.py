@@ -1,0 +1,121 @@
+"""Short accounts of tools, for `tooli list` and `tooli info`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from tooli.errors import InputError
+from tooli.formats.aitool import reading as aitool
+from tooli.sources import foreign
+from tooli.sources.tool import Target
+from tooli.spec import lines
+from tooli.spec.model import CommandSpec, ToolSpec
+from tooli.spec.text import first_sentence
+
+Row = dict[str, Any]
+
+
+def rows(target: Target) -> list[Row]:
+    """One row for each tool of a target, by category. A file that does not load has the status `invalid`."""
+    path = foreign.spec_path(target)
+    if path is None:
+        from tooli.sources.loading import load_one
+
+        spec = load_one(target).spec
+        return [_row(spec, spec.framework, target.reference)]
+    found = [_file_row(file, status) for file, status in foreign.members(path).items()]
+    return sorted(found, key=lambda row: (row["category"] or "other", row["name"]))
+
+
+def _file_row(file: Path, status: str | None) -> Row:
+    kind = foreign.kind_of(file)
+    try:
+        if kind == "aitool":
+            tool = aitool.read(file)
+            return _row(tool, kind, str(file), status) | {"id": tool.id}
+        from tooli.formats.clictl import reading as clictl
+
+        return _row(clictl.read(file), kind, str(file), status)
+    except InputError as error:
+        broken = SimpleNamespace(name=file.name, version=None, category=None, description="")
+        return _row(broken, kind, str(file), "invalid") | {"description": error.message.partition("\n")[0]}
+
+
+def _row(tool: Any, kind: str, file: str, status: str | None = None) -> Row:
+    return {
+        "name": tool.name,
+        "version": tool.version,
+        "category": tool.category,
+        "format": kind,
+        "status": status or "active",
+        "description": first_sentence(tool.description),
+        "file": file,
+        "id": tool.name,
+    }
+
+
+def account(target: Target) -> Row:
+    """What a tool is for, and how to call each of its commands."""
+    from tooli.sources.loading import load_one
+
+    spec = load_one(target).spec
+    facts = {
+        "name": spec.name,
+        "version": spec.version,
+        "format": spec.framework,
+        "category": spec.category,
+        "description": spec.description,
+        **dict(_file_facts(target)),
+        "use_when": list(spec.triggers),
+        "do_not_use_for": list(spec.anti_triggers),
+        "env_vars": [variable.name for variable in spec.env_vars],
+    }
+    commands = [_command(spec, command) for command in spec.commands]
+    return {key: value for key, value in facts.items() if value} | {"commands": commands}
+
+
+def _file_facts(target: Target) -> Iterator[tuple[str, Any]]:
+    path = foreign.spec_path(target)
+    kind = foreign.kind_of(path) if path and path.is_file() else None
+    if path and kind == "aitool":
+        tool = aitool.read(path)
+        yield from {"id": tool.id, "protocol": tool.protocol, "tags": tool.tags}.items()
+    elif path and kind == "clictl":
+        from tooli.formats.clictl import reading as clictl
+
+        spec = clictl.read(path)
+        yield from {"protocol": spec.protocol, "tags": spec.tags}.items()
+
+
+def _command(spec: ToolSpec, command: CommandSpec) -> Row:
+    return {
+        "name": lines.label(spec, command),
+        "summary": command.summary,
+        "task_group": command.task_group,
+        "usage": lines.example_line(spec, command, lines.skeleton(spec, command)),
+        "params": [
+            {"name": param.name, "required": param.required, "help": param.help, "schema": param.schema}
+            for param in command.params
+        ],
+        "errors": [failure.code for failure in command.failures],
+        "notes": list(command.notes),
+    }
+
+
+def as_text(facts: Row) -> str:
+    """An `account` for a person."""
+    title = " ".join(filter(None, [facts["name"], facts.get("version")]))
+    text = [title, *filter(None, [facts.get("description")]), ""]
+    for key, value in facts.items():
+        if key not in ("name", "version", "description", "commands"):
+            label = key.replace("_", " ").capitalize()
+            text.append(f"{label + ':':16}{'; '.join(value) if isinstance(value, list) else value}")
+    for command in facts["commands"]:
+        text += ["", f"{command['name']}: {command['summary']}".rstrip(": "), f"  $ {command['usage']}"]
+        width = max((len(param["name"]) for param in command["params"]), default=0)
+        for param in command["params"]:
+            need = "required" if param["required"] else "optional"
+            text.append(f"  {param['name']:{width}}  {need}  {first_sentence(param['help'])}".rstrip())
+        text += (f"  - {note}" for note in command["notes"])
+    return "\n".join(text)

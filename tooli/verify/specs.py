@@ -1,0 +1,99 @@
+"""Validates and tests any kind of target."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tooli.errors import InputError
+from tooli.formats.aitool import registry
+from tooli.formats.located import InvalidFileError, Problem, load_json
+from tooli.run.results import TestResult
+from tooli.sources import foreign
+from tooli.sources.tool import Target
+
+
+def problems_by_file(target: Target, *, strict: bool) -> dict[Path, list[Problem]]:
+    """What is wrong with each file that a target stands for. A spec is only read; Python code is imported."""
+    path = foreign.spec_path(target)
+    if path is None:
+        file = Path(target.reference)
+        return {file: _caught(file, lambda: _tool_problems(target))}
+    if not foreign.is_collection(path):
+        return {path: _file_problems(path, strict)}
+
+    found: dict[Path, list[Problem]] = {}
+    listing = path / registry.FILE_NAME if path.is_dir() else path
+    if listing.is_file():
+        found[listing] = _caught(listing, lambda: list(registry.read(listing).problems()))
+    is_readable = all(problem.severity == "warning" for problem in found.get(listing, ()))
+    files = foreign.members(path) if is_readable else foreign.specs_under(path)
+    if not files and not found:
+        foreign.spec_files(path)  # Says that there is nothing here.
+    return found | {file: _file_problems(file, strict) for file in files}
+
+
+def _file_problems(file: Path, strict: bool) -> list[Problem]:
+    if foreign.kind_of(file) == "clictl":
+        from tooli.formats.clictl import reading as clictl
+
+        return clictl.problems(file, strict=strict)
+    from tooli.formats.aitool import reading as aitool
+
+    return _caught(file, lambda: aitool.problems(load_json(file), strict=strict))
+
+
+def _tool_problems(target: Target) -> list[Problem]:
+    """Loading has the app's parser accept every line of its documents. The skill is checked too."""
+    from tooli.sources.loading import load_one
+    from tooli.verify.structure import check_skill
+
+    verdict = check_skill(load_one(target).spec)
+    return [Problem(Path(target.reference), 1, "", verdict.reason)] if verdict.status == "failed" else []
+
+
+def _caught(file: Path, find: Callable[[], list[Problem]]) -> list[Problem]:
+    try:
+        return find()
+    except InvalidFileError as error:
+        return error.problems
+    except InputError as error:
+        return [Problem(file, 1, "", error.message)]
+
+
+def run_tests(
+    target: Target, *, base_url: str | None, yes: bool, dry_run: bool
+) -> Iterator[tuple[str, TestResult]]:
+    """Each verdict with its tool's name: a spec's own tests, or an app's examples."""
+    path = foreign.spec_path(target)
+    if path is None:
+        yield from _run_examples(target, dry_run)
+        return
+    for file in foreign.spec_files(path):
+        if foreign.kind_of(file) == "aitool":
+            from tooli.formats.aitool.reading import read as read_aitool
+            from tooli.run.aitool.checks import run_tests as test_aitool
+
+            tool = read_aitool(file)
+            name, results = tool.name, test_aitool(tool, base_url=base_url, yes=yes, dry_run=dry_run)
+        else:
+            from tooli.formats.clictl.reading import read as read_clictl
+            from tooli.run.clictl.checks import run_tests as test_clictl
+
+            spec = read_clictl(file)
+            name, results = spec.name, test_clictl(spec, base_url=base_url, yes=yes, dry_run=dry_run)
+        yield from ((name, result) for result in results)
+
+
+def _run_examples(target: Target, dry_run: bool) -> Iterator[tuple[str, TestResult]]:
+    from tooli.sources.loading import load_one
+    from tooli.spec.lines import example_line
+    from tooli.verify.examples import all_examples, validate
+
+    tool = load_one(target)
+    spec = tool.spec
+    if dry_run:
+        for command, example in all_examples(spec):
+            yield spec.name, TestResult(example_line(spec, command, example), "skipped", "This is a dry run.")
+        return
+    for check in validate(tool).checks:
+        status = "skipped" if check.status == "not run" else check.status
+        yield spec.name, TestResult(check.line, status, f"{check.reason}\n{check.diff}".strip())
