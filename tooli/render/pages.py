@@ -109,7 +109,9 @@ def _agent_skill(spec: ToolSpec, skill_url: str | None, site_url: str | None) ->
     if skill_url:
         folders = (Span(f".claude/skills/{name}/"), " or ", Span(f".agents/skills/{name}/"))
         blocks.append(
-            Paragraph(("Agents find ", Link("SKILL.md", skill_url), " and its references in ", folders, "."))
+            Paragraph(
+                ("You can read ", Link("SKILL.md", skill_url), " first. Agents look for it in ", folders, ".")
+            )
         )
     return section("agent-skill", "Agent Skill", *blocks)
 

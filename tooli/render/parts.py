@@ -1,6 +1,7 @@
 """Parts of the documents: for READMEs and other hosts, and for `--help-agent`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tooli.errors import InputError, did_you_mean
 from tooli.render.claude import claude_outline
@@ -81,7 +82,7 @@ def _sections_by_id(spec: ToolSpec, selector: str) -> list[Section]:
         return [custom_section(customs[wanted])]
     if wanted not in SECTION_IDS:
         raise _unknown(spec, "part", selector, ["skill", *SECTION_IDS, *customs])
-    return next(([each] for each in _all_sections(spec) if each.id == wanted), [])
+    return next(([replace(each, minor=False)] for each in _all_sections(spec) if each.id == wanted), [])
 
 
 def _all_sections(spec: ToolSpec) -> Iterator[Section]:

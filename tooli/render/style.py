@@ -44,7 +44,7 @@ class Style:
     def limits(self) -> Limits:
         """How much of a result is shown."""
         if self.detail == Detail.REFERENCE:
-            return Limits(rows=8, keys=30, lines=30, characters=400, width=80 if self.for_people else 120)
+            return Limits(rows=8, keys=30, lines=30, characters=400, width=76 if self.for_people else 120)
         if self.detail == Detail.FULL:
             return Limits(rows=3, keys=12, lines=10, characters=160, width=400)
         return Limits(rows=2, keys=8, lines=5, characters=80, width=400)

@@ -59,17 +59,18 @@ def compact_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def pretty_json(value: Any, width: int, indent: str = "") -> str:
+def pretty_json(value: Any, width: int, indent: str = "", key: str = "") -> str:
     """JSON in which whatever fits in `width` stays on one line."""
-    compact = compact_json(value)
-    if len(indent) + len(compact) <= width or not isinstance(value, list | dict) or not value:
+    compact = key + compact_json(value)
+    if len(indent + compact) <= width or not isinstance(value, list | dict) or not value:
         return compact
     inner = indent + "  "
     if isinstance(value, list):
-        brackets, entries = "[]", [pretty_json(item, width, inner) for item in value]
+        opening, closing = "[", "]"
+        entries = [pretty_json(item, width, inner) for item in value]
     else:
-        brackets = "{}"
+        opening, closing = "{", "}"
         entries = [
-            f"{compact_json(str(key))}: {pretty_json(item, width, inner)}" for key, item in value.items()
+            pretty_json(item, width, inner, f"{compact_json(str(name))}: ") for name, item in value.items()
         ]
-    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(entries) + f"\n{indent}{brackets[1]}"
+    return f"{key}{opening}\n{inner}" + f",\n{inner}".join(entries) + f"\n{indent}{closing}"

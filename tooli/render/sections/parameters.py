@@ -28,7 +28,7 @@ def parameters(params: Sequence[ParamSpec], style: Style) -> Table | List:
 
 def _row_for_people(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> tuple[Inline, ...]:
     default = _default(param)
-    closing = Strong("Required.") if _is_required(param) else default and ("Default: ", default, ".")
+    closing = Strong("Required.") if _is_required(param) else default and ("Default: ", default)
     return (
         _names(param, style),
         _type(param, style),

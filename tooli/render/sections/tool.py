@@ -13,6 +13,7 @@ from tooli.render.outline import (
     Span,
     Table,
     bullets,
+    fact,
     joined,
     section,
 )
@@ -26,7 +27,7 @@ from tooli.spec.text import one_line, sentence
 
 def overview(spec: ToolSpec, style: Style) -> Section:
     """The author's description, right under the title."""
-    version = Paragraph(f"Version {spec.version}.") if spec.version and style.for_people else None
+    version = fact("Version", spec.version or "") if style.for_people else None
     return section("overview", "", *help_blocks(spec.description), version, priority=Priority.HIGH)
 
 
@@ -53,7 +54,7 @@ def installation(spec: ToolSpec, style: Style) -> Section:
         "Installation",
         install,
         environment_variables(spec, style),
-        section("verify-installation", "Verify Installation", verify),
+        section("verify-installation", "Verify Installation", verify, minor=True),
         priority=Priority.HIGH,
     )
 
@@ -62,7 +63,7 @@ def environment_variables(spec: ToolSpec, style: Style) -> Section:
     """The variables that the author declared, and those that hold secrets."""
     rows: dict[str, tuple[Inline, ...]] = {}
     for variable in spec.env_vars if style.detail == Detail.REFERENCE else _not_in_parameters(spec):
-        default = ("Default: ", Span(variable.default), ".") if variable.default else ""
+        default = ("Default: ", Span(variable.default)) if variable.default else ""
         description = joined(" ", [sentence(variable.description), default])
         rows[variable.name] = (Span(variable.name), "Yes" if variable.required else "No", description)
     for name, commands in _secret_users(spec).items():
@@ -71,7 +72,7 @@ def environment_variables(spec: ToolSpec, style: Style) -> Section:
         )
 
     table = Table(("Variable", "Required", "Description"), tuple(rows.values()))
-    return section("environment-variables", "Environment Variables", table)
+    return section("environment-variables", "Environment Variables", table, minor=True)
 
 
 def _not_in_parameters(spec: ToolSpec) -> list[EnvVar]:
