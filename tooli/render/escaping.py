@@ -1,6 +1,7 @@
 """Keeps users' text as text, for each kind of reader of Markdown."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Dialect = Literal["agent", "commonmark", "python-markdown"]
@@ -59,6 +60,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(_json_escape, text)
 
 
+@lru_cache(maxsize=4096)
 def code_span(text: str, language: str, dialect: Dialect) -> str:
     """Code within a line."""
     text = _respell(text.replace("\n", " "), language, dialect)

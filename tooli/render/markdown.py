@@ -25,6 +25,8 @@ from tooli.spec.text import CODE_SPAN
 
 _DEEPEST_HEADING = 6
 _BOLD = r"(?<![^\s(])\*\*(?P<bold>[^\W_][^*]*?(?<=\S)|`[^*]*?(?<=\S))\*\*(?![^\s.,:;!?)])"
+_PLAIN = re.compile(r"(?:[A-Za-z0-9,.;'\"/?)]|-(?!-)| (?! )|[:(](?![\w:+-]))*+")
+"""Text that no dialect needs escaped, which is most of it."""
 _KEPT_MARKUP = re.compile(f"{CODE_SPAN.pattern}|{_BOLD}")
 
 
@@ -107,7 +109,7 @@ class _Emitter:
     def inline(self, text: Inline) -> str:
         match text:
             case str():
-                return self.prose(re.sub(r"\s+", " ", text))
+                return text if _PLAIN.fullmatch(text) else self.prose(re.sub(r"\s+", " ", text))
             case Span():
                 return escaping.code_span(text.text, text.language, self.dialect)
             case Strong():
@@ -115,7 +117,7 @@ class _Emitter:
             case Link():
                 label = re.sub(r"(?<!\\)(?=[\[\]])|(`[^`]*`)", _escape_bracket, self.inline(text.text))
                 return f"[{label}]({quote(text.target, safe='/:#?&=%+,;~')})"
-        return "".join(map(self.inline, text))
+        return "".join([self.inline(piece) for piece in text])
 
     def prose(self, text: str) -> str:
         pieces: list[str] = []

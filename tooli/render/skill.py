@@ -23,6 +23,10 @@ MAX_TOKENS = {"generic": 5000, "claude-code": 3000}
 
 _GUIDE = "references/guide.md"
 _SMALL_TOOL = 10
+_MEDIUM_TOOL = 25
+_SAMPLE_SIZE = 6
+_ENTRY_OVERHEAD = 2
+"""The tokens that one entry takes on its own, and not among others."""
 _MARGIN = 0.03
 """The part of a budget that stays free, so that it holds by a real tokenizer too."""
 _NOTICE = Size(tokens=50, lines=2)
@@ -35,21 +39,19 @@ class _Plan:
 
     style: Style
     reserve: int
-    least_per_command: int
-    """In tokens. Saves trying a plan that cannot fit."""
 
 
 _PLANS = (
-    _Plan(Style(Detail.FULL), reserve=1600, least_per_command=30),
-    _Plan(Style(Detail.FULL, tables=False), reserve=1600, least_per_command=30),
-    _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000, least_per_command=30),
-    _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800, least_per_command=30),
-    _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500, least_per_command=20),
-    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=200, least_per_command=5),
-    _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=130, least_per_command=5),
-    _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=130, least_per_command=5),
-    _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=130, least_per_command=2),
-    _Plan(Style(Detail.GROUPS, terse=True, tables=False), reserve=0, least_per_command=0),
+    _Plan(Style(Detail.FULL), reserve=1600),
+    _Plan(Style(Detail.FULL, tables=False), reserve=1600),
+    _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000),
+    _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800),
+    _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500),
+    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=200),
+    _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=130),
+    _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=130),
+    _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=130),
+    _Plan(Style(Detail.GROUPS, terse=True, tables=False), reserve=0),
 )
 
 
@@ -146,12 +148,26 @@ class _Skill:
             yield from ((plan, usual) for plan in (plans if count <= _SMALL_TOOL else plans[:1]))
             return
 
-        richest = Detail.FULL if detail == "auto" else Detail.SUMMARY
+        richest = Detail.FULL if detail == "auto" and count <= _MEDIUM_TOOL else Detail.SUMMARY
+        within_usual = [plan for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest]
         attempts = [
-            *((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest),
-            *((plan, limit) for plan in _PLANS if plan.style.detail <= Detail.SUMMARY),
+            *((plan, usual) for plan in within_usual),
+            *(
+                (plan, limit)
+                for plan in _PLANS
+                if plan.style.detail <= Detail.SUMMARY and (usual < limit or plan not in within_usual)
+            ),
         ]
-        yield from ((plan, tokens) for plan, tokens in attempts if plan.least_per_command * count <= tokens)
+        yield from (attempt for attempt in attempts if not self._is_hopeless(*attempt))
+
+    def _is_hopeless(self, plan: _Plan, tokens: int) -> bool:
+        """Whether the tool would not fit even if every command were as short as the shortest of a sample."""
+        every = self.spec.commands
+        if plan.style.detail == Detail.GROUPS or len(every) <= _SMALL_TOOL:
+            return False
+        sample = every[:: len(every) // _SAMPLE_SIZE + 1]
+        sizes = (Size.of(*commands.entries(self.spec, [command], plan.style)).tokens for command in sample)
+        return (min(sizes) - _ENTRY_OVERHEAD) * len(every) > tokens
 
     def _room(self, tokens: int) -> Size:
         """What a budget leaves for the sections, after the frontmatter and the title."""
@@ -190,4 +206,4 @@ def _usual_tokens(command_count: int) -> int:
     """Up to 25 commands are documented one by one. More get an index, of 50 tokens a command at most."""
     if command_count <= _SMALL_TOOL:
         return 4000
-    return 5000 if command_count <= 25 else max(2500, 50 * command_count)
+    return 5000 if command_count <= _MEDIUM_TOOL else max(2500, 50 * command_count)

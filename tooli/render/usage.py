@@ -30,9 +30,8 @@ def _pieces(spec: ToolSpec, command: CommandSpec, program_options: int, *, optio
         is_shown = options if group.name else len(group.params) <= program_options
         if not is_shown and program_options:
             yield "[GLOBAL FLAGS]"
-        yield from _synopsis(
-            (param for param in group.params if is_shown or _is_essential(param)), options_first=True
-        )
+        if shown := [param for param in group.params if is_shown or _is_essential(param)]:
+            yield from _synopsis(shown, options_first=True)
         yield word
 
     shown = [param for param in command.params if options or _is_essential(param)]
@@ -95,14 +94,14 @@ def _times(word: str, param: ParamSpec) -> str:
 
 
 def _choices(param: ParamSpec) -> str:
-    allowed = types.choices(schemas.without_null(schemas.expand(param.schema)))
+    allowed = types.choices(schemas.value_schema(param))
     return "|".join(map(types.as_typed, allowed)) if len(allowed) <= _MAX_CHOICES and not param.stdin else ""
 
 
 def _type_word(param: ParamSpec) -> str:
     if param.secret or param.stdin:
         return "FILE"
-    schema = schemas.without_null(schemas.expand(param.schema))
+    schema = schemas.value_schema(param)
     if param.repeated or param.arity != 1:
         schema = schemas.row_of(schema) or schema
     if schema.get("type") == "object" and param.repeated and not schemas.properties(schema):

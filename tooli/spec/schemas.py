@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tooli.spec.model import Schema
+from tooli.spec.model import ParamSpec, Schema
 
 _MAX_DEPTH = 6
 _ANNOTATIONS = frozenset({"$defs", "$schema", "default", "deprecated", "description", "examples", "title"})
@@ -56,8 +56,15 @@ def alternatives(schema: Schema) -> list[Schema]:
 
 def without_null(schema: Schema) -> Schema:
     """The schema of an optional value when it is given."""
+    if isinstance(schema.get("type"), str):
+        return schema
     members = [member for member in alternatives(schema) if member.get("type") != "null"]
     return members[0] if len(members) == 1 else schema
+
+
+def value_schema(param: ParamSpec) -> Schema:
+    """The schema of what is given for a parameter."""
+    return without_null(expand(param.schema))
 
 
 def properties(schema: Schema) -> dict[str, Schema]:

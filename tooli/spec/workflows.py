@@ -102,9 +102,7 @@ def _row_read(command: CommandSpec) -> Schema:
     pipe = command.pipe_input
     if pipe is None or pipe.schema is None:
         return {}
-    takes_rows = any(
-        param.stdin and schemas.row_of(schemas.without_null(param.schema)) for param in command.params
-    )
+    takes_rows = any(param.stdin and schemas.row_of(schemas.value_schema(param)) for param in command.params)
     return _row(pipe.schema) if takes_rows or pipe.format == "jsonl" else {}
 
 
@@ -168,7 +166,9 @@ def _default(param: ParamSpec) -> object:
 def _takes_same_words(ours: ParamSpec, other: ParamSpec) -> bool:
     if ours.kind == "flag" and ours.flags != other.flags:
         return False
-    return schemas.fits(schemas.without_null(other.schema), ours.schema) and not (ours.stdin or other.stdin)
+    return schemas.fits(schemas.value_schema(other), schemas.value_schema(ours)) and not (
+        ours.stdin or other.stdin
+    )
 
 
 def _kinship(viewer: CommandSpec, action: CommandSpec) -> tuple[int, int]:

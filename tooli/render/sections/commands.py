@@ -63,7 +63,11 @@ def _group_blocks(
         yield from help_blocks(group.description)
     if target := style.group_links.get(group.name):
         yield Paragraph(("More in ", Link(target, target), "."))
+    yield from entries(spec, commands, style)
 
+
+def entries(spec: ToolSpec, commands: Sequence[CommandSpec], style: Style) -> Iterator[Block]:
+    """The commands as sections, as a list of signatures or as a line of names."""
     if style.detail >= Detail.COMPACT:
         yield from (command_section(spec, command, style) for command in commands)
     elif style.detail == Detail.NAMES:

@@ -8,7 +8,7 @@ from tooli.render.style import Detail, Style
 from tooli.render.usage import value_word
 from tooli.spec import schemas
 from tooli.spec.arguments import placeholder
-from tooli.spec.model import ParamSpec, Schema
+from tooli.spec.model import ParamSpec
 from tooli.spec.text import first_sentence, sentence, shorten
 
 _MAX_CHOICES = 20
@@ -51,7 +51,7 @@ def _item(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> Inli
     default = _default(param)
     facts: list[Inline]
     if style.detail == Detail.COMPACT:
-        facts = [types.limits(_value_schema(param))]  # The signature above the list has the rest.
+        facts = [types.limits(schemas.value_schema(param))]  # The signature above the list has the rest.
     else:
         facts = [_type(param, style), "required" * _is_required(param)]
     aside = joined("; ", [*facts, default and ("default ", default)])
@@ -74,10 +74,6 @@ def _names(param: ParamSpec, style: Style) -> Inline:
     return joined(" / ", [spans([first, *others]), spans(negatives)])
 
 
-def _value_schema(param: ParamSpec) -> Schema:
-    return schemas.without_null(schemas.expand(param.schema))
-
-
 def _type(param: ParamSpec, style: Style) -> Inline:
     if param.kind in ("flag", "count"):
         return "flag"
@@ -85,7 +81,7 @@ def _type(param: ParamSpec, style: Style) -> Inline:
         return "secret"
     if param.stdin:
         return ("file or ", Span("-"))
-    schema = _value_schema(param)
+    schema = schemas.value_schema(param)
     if allowed := [types.as_typed(choice) for choice in types.choices(schema)]:
         shown = allowed if style.detail == Detail.REFERENCE else allowed[:_MAX_CHOICES]
         return (
@@ -135,7 +131,7 @@ def _notes(param: ParamSpec, siblings: Sequence[ParamSpec]) -> Iterator[Inline]:
 
 
 def _value_notes(param: ParamSpec) -> Iterator[Inline]:
-    schema = _value_schema(param)
+    schema = schemas.value_schema(param)
     item = schemas.row_of(schema) or schema
     if param.kind == "argument" and (param.repeated or param.arity in ("+", "*")):
         yield "Takes several values."
