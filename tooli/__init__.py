@@ -28,6 +28,6 @@ __all__ = [
 
 def estimate_skill_tokens(text: str) -> int:
     """About how many tokens a model needs for `text`."""
-    from tooli.render import tokens
+    from tooli.runtime import tokens
 
     return tokens.estimate_skill_tokens(text)

@@ -5,31 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, NoReturn, Unpack, overload
 
 from tooli.errors import InternalError, reject_unknown
-from tooli.runtime.command import Command, CommandOptions, Function, check_options
+from tooli.runtime.command import Command, Function, check_options
+from tooli.runtime.markers import AppOptions, CommandOptions
 from tooli.runtime.params import Param, dashed
 
 if TYPE_CHECKING:
     from tooli.runtime.outcome import Outcome
     from tooli.spec.model import ToolSpec
-
-
-class AppOptions(TypedDict, total=False):
-    """The keywords of `Tooli`."""
-
-    help: str
-    triggers: Sequence[str]
-    anti_triggers: Sequence[str]
-    rules: Sequence[str]
-    workflows: Sequence[Mapping[str, Any]]
-    env_vars: Mapping[str, Mapping[str, Any] | str]
-    install: str
-    task_groups: Sequence[str] | Mapping[str, str]
-    sections: Sequence[Mapping[str, Any]]
-    omit_sections: Sequence[str]
-    default_output: str
 
 
 class Group:

@@ -19,7 +19,11 @@ def bind(command: Command, request: Request, context: Context) -> dict[str, Any]
     """The keyword arguments for one function of the route."""
     values: dict[str, Any] = {}
     context.params = values
-    for param in sorted(command.params, key=lambda param: not param.options.get("is_eager")):
+    # What was given comes first, so that a callback such as `--version` can end the call before a complaint.
+    order = {
+        param: (not param.options.get("is_eager"), param not in request.values) for param in command.params
+    }
+    for param in sorted(order, key=order.__getitem__):
         try:
             value = _value(param, request, context)
             if (callback := param.options.get("callback")) and value is not ABSENT:

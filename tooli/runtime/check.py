@@ -6,7 +6,6 @@ longer to import than a whole call may last.
 
 from __future__ import annotations
 
-import json
 import operator
 import re
 from collections.abc import Callable
@@ -67,6 +66,8 @@ class Mismatch(ValueError):
 
 def expected(what: str, value: object) -> Mismatch:
     """The usual complaint. The value is shown whole, so that masking can still find a secret in it."""
+    import json
+
     shown = json.dumps(value, ensure_ascii=False, default=str)
     return Mismatch(f"expected {what}, got {shown if len(shown) <= 200 else 'a longer value'}")
 

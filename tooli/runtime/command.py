@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypedDict, TypeVar, Unpack, get_origin
+from typing import Any, TypeVar, Unpack, get_origin
 
-from tooli.annotations import Behavior
 from tooli.errors import InternalError, reject_unknown
 from tooli.runtime.check import Schema, alternatives
-from tooli.runtime.markers import PipeContract
+from tooli.runtime.markers import CommandOptions, PipeContract
 from tooli.runtime.params import Param
 from tooli.runtime.signature import Signature
 from tooli.runtime.types import STREAMS, TypeCompiler, unwrap
@@ -17,32 +16,6 @@ from tooli.runtime.types import STREAMS, TypeCompiler, unwrap
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RESERVED_FLAGS = ("--json", "--help", "--schema")
-
-
-class CommandOptions(TypedDict, total=False):
-    """The keywords of `@app.command`."""
-
-    help: str
-    annotations: Behavior
-    task_group: str
-    when_to_use: str
-    examples: Sequence[Mapping[str, Any]]
-    expected_outputs: Sequence[Any]
-    output_example: Any
-    output_schema: Schema
-    error_codes: Mapping[str, str]
-    recovery_playbooks: Mapping[str, Sequence[str]]
-    pipe_input: PipeContract | Mapping[str, Any]
-    pipe_output: PipeContract | Mapping[str, Any]
-    paginated: bool
-    supports_dry_run: bool
-    confirms: bool
-    timeout: float
-    max_tokens: int
-    hidden: bool
-    deprecated: bool | str
-    default: bool
-    passthrough: bool
 
 
 def command(**options: Unpack[CommandOptions]) -> Callable[[Function], Function]:

@@ -99,6 +99,7 @@ class Context:
                 field="yes",
                 suggestion=Suggestion("confirm", fix, self._line and self._line("--yes")),
             )
+        question = question if question.endswith("?") else f"{question} Go on?"
         if self.caller.ask(f"{question} [y/N]").strip().lower() not in ("y", "yes"):
             raise InputError("Cancelled.", code="E1008", suggestion="Answer y to go on.", is_retryable=False)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tooli.runtime.outcome import Outcome
-from tooli.runtime.output import json_text
+from tooli.runtime.output import json_line
 from tooli.runtime.route import Route
 from tooli.runtime.rows import Columns, cell, stream_rows
 from tooli.runtime.style import BOLD, DIM, RED, YELLOW, painter
@@ -27,7 +27,7 @@ def show(outcome: Outcome, route: Route, format: str, terminal: Terminal) -> Non
     if terminal.mode == "jsonl":
         notes = {key: outcome.meta[key] for key in ("next_cursor", "warnings") if outcome.meta.get(key)}
         if notes or not outcome.ok:
-            print(json_text(notes if outcome.ok else outcome.envelope()), file=sys.stderr)
+            print(json_line(notes if outcome.ok else outcome.envelope()), file=sys.stderr)
     else:
         for line in _remarks(outcome, route, terminal):
             print(line, file=sys.stderr)

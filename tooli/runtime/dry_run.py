@@ -9,8 +9,10 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from contextvars import copy_context
-from functools import cache, partial
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -48,7 +50,7 @@ class DryRun:
         self._violation: InternalError | None = None
 
     def __enter__(self) -> Self:
-        _install_hook()
+        _install_guard()
         self._outer = active_dry_run()
         self._token = current_dry_run.set(self)
         self.running = True
@@ -65,8 +67,6 @@ class DryRun:
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("tempfile.mkstemp", "tempfile.mkdtemp"):
             self._temporary.add(Path(os.fsdecode(arguments[0])).resolve())
-        elif event in ("_thread.start_new_thread", "_thread.start_joinable_thread"):
-            _inherit_context(getattr(arguments[0], "__self__", None))
         elif event in _CHANGES and (event != "open" or arguments[2] & _WRITING):
             verb, places = _CHANGES[event]
             for path_index, folder_index in places:
@@ -104,21 +104,42 @@ class DryRun:
         raise self._violation
 
 
-def _inherit_context(thread: Any) -> None:
-    if hasattr(thread, "run"):
-        thread.run = partial(copy_context().run, thread.run)
-
-
 @cache
-def _install_hook() -> None:
+def _install_guard() -> None:
     tempfile.gettempdir()  # Its first call writes a probe file.
+    sys.addaudithook(_hook)
 
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        dry_run = active_dry_run()
-        if not (dry_run and (event in _CHANGES or event.startswith(("tempfile.", "_thread.")))):
-            return
-        # The import system may keep its bytecode caches up to date.
-        if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
-            dry_run.audit(event, arguments)
+    # Threads do not inherit context variables, so work that is handed to one takes the dry run along.
+    start, submit = threading.Thread.start, ThreadPoolExecutor.submit
 
-    sys.addaudithook(hook)
+    def start_within(thread: Any) -> None:
+        thread.run = _within_current_dry_run(thread.run)
+        start(thread)
+
+    def submit_within(pool: Any, work: Any, /, *args: Any, **keywords: Any) -> Any:
+        return submit(pool, _within_current_dry_run(work), *args, **keywords)
+
+    threading.Thread.start = start_within  # type: ignore[assignment, method-assign]
+    ThreadPoolExecutor.submit = submit_within  # type: ignore[method-assign]
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    dry_run = active_dry_run()
+    if not (dry_run and (event in _CHANGES or event.startswith("tempfile."))):
+        return
+    # The import system may keep its bytecode caches up to date.
+    if not sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
+        dry_run.audit(event, arguments)
+
+
+def _within_current_dry_run(work: Callable[..., Any]) -> Callable[..., Any]:
+    dry_run = active_dry_run()
+
+    def run(*args: Any, **keywords: Any) -> Any:
+        token = current_dry_run.set(dry_run)
+        try:
+            return work(*args, **keywords)
+        finally:
+            current_dry_run.reset(token)
+
+    return run

@@ -14,6 +14,7 @@ from tooli.runtime.command import Command
 from tooli.runtime.defaults import published_default
 from tooli.runtime.docstring import Docstring, parse_docstring
 from tooli.runtime.flags import GLOBAL_FLAGS, useful_flags
+from tooli.runtime.output import json_line
 from tooli.runtime.params import ABSENT, Param
 from tooli.runtime.route import Route
 from tooli.runtime.style import BOLD, CYAN, DIM, YELLOW, painter
@@ -228,6 +229,4 @@ def _facts(param: Param) -> Iterator[str]:
 
 
 def _shown(value: Any) -> str:
-    from tooli.runtime.output import json_text
-
-    return value if isinstance(value, str) else json_text(value)
+    return value if isinstance(value, str) else json_line(value)

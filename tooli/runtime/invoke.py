@@ -7,7 +7,7 @@ Nothing here prints.
 from __future__ import annotations
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Container, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterator, Mapping
 from typing import Any
 
 from tooli.errors import InputError, InternalError, Suggestion, ToolError, ToolRuntimeError
@@ -19,6 +19,9 @@ from tooli.runtime.jsonable import to_json
 from tooli.runtime.outcome import Fields, Outcome
 from tooli.runtime.request import Request
 from tooli.runtime.route import Route, find
+
+Calls = list[tuple[Command, dict[str, Any]]]
+"""The callbacks and the command, in order, each with its arguments."""
 
 
 def call(
@@ -86,8 +89,8 @@ class _Invocation:
         started = time.perf_counter()
         printed: list[str] = []
         try:
-            with self.caller.capture(printed, self.request), self.context.resources:
-                self._prepare_and_run()
+            with self.caller.capture(printed, self.request):
+                self._timed(self._prepare_and_run, on=not self.caller.interactive)
         except SystemExit as stop:
             self._exited(stop)
         except ToolError as error:
@@ -98,36 +101,47 @@ class _Invocation:
         return self._finish("".join(printed))
 
     def _prepare_and_run(self) -> None:
-        route, controls = self.request.route, self.request.controls
-        refuse_useless_controls(self.command, [name for name, value in controls.items() if value])
-        functions = [
-            (owner, bind(owner, self.request, self.context)) for owner in [*route.callbacks, self.command]
-        ]
-        self._share_switch("dry_run", functions, active_dry_run() is not None)
-        if self.context.dry_run:
-            self._start_dry_run()
-        self._share_switch("yes", functions)
-        if self.command.destructive and not (self.context.dry_run or self.command.options.get("confirms")):
-            self.context.confirm(f"'{route.name}' is destructive. Go on?")
-            self._share_switch("yes", functions, True)
-        if (note := route.deprecation) is not None:
-            self.outcome.meta["warnings"] = [f"'{route.name}' is deprecated. {note}".strip()]
-        if seconds := controls.get("timeout") or self.command.options.get("timeout"):
+        # The clock covers reading the input, but not the time that a person takes to answer.
+        with self.context.resources:
+            calls = self._prepare()
+            self._timed(lambda: self._run(calls), on=self.caller.interactive)
+
+    def _timed(self, work: Callable[[], None], *, on: bool) -> None:
+        seconds = self.request.controls.get("timeout") or self.command.options.get("timeout")
+        if on and seconds:
             from tooli.runtime.deadline import run_within
 
-            run_within(seconds, lambda: self._run(functions), self._abandon)
+            run_within(seconds, work, self._abandon)
         else:
-            self._run(functions)
+            work()
 
-    def _share_switch(
-        self, name: str, functions: list[tuple[Command, dict[str, Any]]], on: bool = False
-    ) -> None:
+    def _prepare(self) -> Calls:
+        """Bind the arguments, and get leave to run."""
+        route, context = self.request.route, self.context
+        refuse_useless_controls(self.command, [name for name, on in self.request.controls.items() if on])
+        if context.dry_run or active_dry_run():
+            self._start_dry_run()  # Before binding, because a parameter's callback may write too.
+        calls = [(owner, bind(owner, self.request, context)) for owner in [*route.callbacks, self.command]]
+        if self._share_switch("dry_run", calls) and "dry_run" not in self.outcome.meta:
+            self._start_dry_run()
+        self._share_switch("yes", calls)
+        if self.command.destructive and not (context.dry_run or self.command.options.get("confirms")):
+            context.confirm(f"'{route.name}' is destructive.")
+            context.yes = True
+            self._share_switch("yes", calls)
+        if (note := route.deprecation) is not None:
+            self.outcome.meta["warnings"] = [f"'{route.name}' is deprecated. {note}".strip()]
+        return calls
+
+    def _share_switch(self, name: str, calls: Calls) -> bool:
         """Make `yes` or `dry_run` one value for the flag, the context and the functions' own parameters."""
-        own = [(values, param.name) for owner, values in functions if (param := owner.own_switch(name))]
-        if on or getattr(self.context, name) or any(values.get(key) for values, key in own):
+        own = [(values, param.name) for owner, values in calls if (param := owner.own_switch(name))]
+        is_on = getattr(self.context, name) or any(values.get(key) for values, key in own)
+        if is_on:
             setattr(self.context, name, True)
             for values, key in own:
                 values[key] = True
+        return bool(is_on)
 
     def _start_dry_run(self) -> None:
         refuse_useless_controls(self.command, ["dry_run"])
@@ -135,14 +149,14 @@ class _Invocation:
             from tooli.runtime.dry_run import DryRun
 
             self.plan = self.context.resources.enter_context(DryRun()).plan
-        self.outcome.meta["dry_run"] = True
+        self.outcome.meta["dry_run"] = self.context.dry_run = True
 
-    def _run(self, functions: list[tuple[Command, dict[str, Any]]]) -> None:
+    def _run(self, calls: Calls) -> None:
         route = self.request.route
         apps = [route.root, *(group.app for group in route.groups)]
         next_words = dict(zip((app.shared for app in apps), route.words, strict=False))
         try:
-            for owner, values in functions:
+            for owner, values in calls:
                 self.context.params, self.context.invoked_subcommand = values, next_words.get(owner)
                 returned = owner.signature.call(
                     {**values, **dict.fromkeys(owner.context_names, self.context)}

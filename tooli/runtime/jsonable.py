@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
 from enum import Enum
 from typing import Any
 
 from tooli.errors import InternalError
+from tooli.runtime.output import json_line
 
 _PLAIN = frozenset({str, int, bool, type(None)})
 
@@ -80,7 +80,7 @@ def _through_pydantic(value: Any) -> Any:
 
 def _key(key: Any) -> str:
     plain = to_json(key)
-    return plain if isinstance(plain, str) else json.dumps(plain)
+    return plain if isinstance(plain, str) else json_line(plain)
 
 
 def _sort_key(item: Any) -> tuple[float, str]:

@@ -1,10 +1,12 @@
-"""What an author writes in a signature or a decorator. These only hold data."""
+"""What an author writes in a signature or a decorator. These only hold data.
 
-from __future__ import annotations
+Annotations are not postponed here: a TypedDict would compile each of them, on every start.
+"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
+from tooli.annotations import Behavior
 from tooli.errors import reject_unknown
 
 ANY = "<any>"
@@ -101,3 +103,45 @@ class PipeContract:
         self.schema = schema
         self.description = description
         self.example = example
+
+
+class CommandOptions(TypedDict, total=False):
+    """The keywords of `@app.command`."""
+
+    help: str
+    annotations: Behavior
+    task_group: str
+    when_to_use: str
+    examples: Sequence[Mapping[str, Any]]
+    expected_outputs: Sequence[Any]
+    output_example: Any
+    output_schema: dict[str, Any]
+    error_codes: Mapping[str, str]
+    recovery_playbooks: Mapping[str, Sequence[str]]
+    pipe_input: PipeContract | Mapping[str, Any]
+    pipe_output: PipeContract | Mapping[str, Any]
+    paginated: bool
+    supports_dry_run: bool
+    confirms: bool
+    timeout: float
+    max_tokens: int
+    hidden: bool
+    deprecated: bool | str
+    default: bool
+    passthrough: bool
+
+
+class AppOptions(TypedDict, total=False):
+    """The keywords of `Tooli`."""
+
+    help: str
+    triggers: Sequence[str]
+    anti_triggers: Sequence[str]
+    rules: Sequence[str]
+    workflows: Sequence[Mapping[str, Any]]
+    env_vars: Mapping[str, Mapping[str, Any] | str]
+    install: str
+    task_groups: Sequence[str] | Mapping[str, str]
+    sections: Sequence[Mapping[str, Any]]
+    omit_sections: Sequence[str]
+    default_output: str

@@ -1,8 +1,9 @@
-"""Text that is printed as it is."""
+"""JSON text, and text that is printed as it is."""
 
-from __future__ import annotations
-
-import json
+# The encoder behind `json.dumps`. Importing `json` itself compiles the decoder's regular expressions,
+# which is a quarter of all that tooli adds to a call, and `dumps` builds a new encoder for every row.
+from _json import encode_basestring, make_encoder
+from collections.abc import Callable
 from typing import Any
 
 
@@ -12,13 +13,23 @@ class Document(str):
     __slots__ = ()
 
     @classmethod
-    def of_json(cls, value: Any) -> Document:
-        return cls(json.dumps(value, indent=2, ensure_ascii=False))
+    def of_json(cls, value: Any) -> "Document":
+        return cls(indented_json(value))
 
 
-def json_text(value: Any, *, on_screen: bool = False) -> str:
-    """One line for a program. For a screen it is indented, and holds no code that drives a terminal."""
-    if not on_screen:
-        return json.dumps(value, ensure_ascii=False)
+def line_encoder(default: Callable[[Any], Any] = str) -> Callable[[Any], str]:
+    """Like `json.dumps` with `ensure_ascii=False`, `allow_nan=False` and this `default`."""
+    encode = make_encoder(None, default, encode_basestring, None, ": ", ", ", False, False, False)
+    return lambda value: "".join(encode(value, 0))
+
+
+json_line = line_encoder()
+"""A JSON value on one line."""
+
+
+def indented_json(value: Any) -> str:
+    """A JSON value for people, with no code in it that could drive a terminal."""
+    import json
+
     escapes = {code: f"\\u{code:04x}" for code in range(127, 160)}
     return json.dumps(value, ensure_ascii=False, indent=2).translate(escapes)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -11,6 +10,8 @@ from tooli.errors import InputError, did_you_mean
 from tooli.runtime.check import without_null
 from tooli.runtime.command import Command
 from tooli.runtime.jsonable import to_json
+from tooli.runtime.output import json_line
+from tooli.runtime.tokens import estimate_skill_tokens
 
 
 def shape(result: Any, command: Command, controls: Mapping[str, Any], meta: dict[str, Any]) -> Any:
@@ -46,7 +47,7 @@ def _page(
     for count, row in enumerate(rows):
         if budget:
             row = to_json(row)
-            spent += _tokens(row)
+            spent += estimate_skill_tokens(json_line(row)) + 1
         # A first row is given whatever its size, or the cursor would never move.
         if count == limit or (budget and count and spent > budget):
             meta.update(truncated=True, next_cursor=str(start + count))
@@ -54,10 +55,6 @@ def _page(
         yield row
     if close := getattr(source, "close", None):
         close()
-
-
-def _tokens(row: Any) -> int:
-    return len(json.dumps(row, ensure_ascii=False)) // 3 + 1
 
 
 class _Selection:

@@ -226,6 +226,6 @@ class CommandLine:
             self._fail(f"Unknown option '{flag}'.", flag, "Put -- before a value that starts with a dash.")
 
     def _fail(self, message: str, field: str, advice: str = "") -> None:
-        fix = f"{advice} --help lists what is accepted.".lstrip()
+        fix = advice or "Compare the line with the command's --help."
         suggestion = Suggestion(fix=fix, example=f"{self.route.invocation} --help")
         self.error = self.error or InputError(message, "E1002", suggestion, field=field)

@@ -19,9 +19,10 @@ _secrets: list[str] = []
 @contextmanager
 def captured(printed: list[str] | None) -> Iterator[None]:
     """Collect what this call prints to stdout, or with `None` let it through again."""
-    sys.stdout.flush()
-    _intercept(sys.stdout, capturable=True)
-    _intercept(getattr(sys.stdout, "buffer", None), capturable=True)
+    if printed is not None:
+        sys.stdout.flush()
+        _intercept(sys.stdout, capturable=True)
+        _intercept(getattr(sys.stdout, "buffer", None), capturable=True)
     token = _capture.set(printed)
     try:
         yield

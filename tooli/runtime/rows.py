@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-import json
+import csv
+import io
 import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from tooli.errors import ToolRuntimeError
 from tooli.runtime.jsonable import simplify, to_json
+from tooli.runtime.output import line_encoder
+from tooli.runtime.printing import captured
 from tooli.runtime.terminal import escape_controls
 
 if TYPE_CHECKING:
@@ -55,9 +59,9 @@ def stream_rows(rows: Iterable[Any], format: str, terminal: Terminal) -> None:
 
 
 def _write(text: str, terminal: Terminal) -> None:
-    # The class's own method gets past `printing.captured`, which is there for the command's prints.
-    type(terminal.out).write(terminal.out, text + "\n")
-    terminal.out.flush()
+    with captured(None):  # Rows are written while the command's own prints are being collected.
+        terminal.out.write(text + "\n")
+        terminal.out.flush()
 
 
 def _writer(format: str, terminal: Terminal) -> tuple[Callable[[Any], Any], Callable[[list[Any]], str]]:
@@ -75,7 +79,7 @@ def _writer(format: str, terminal: Terminal) -> tuple[Callable[[Any], Any], Call
     return prepare, (lambda batch: escape_controls(join(batch))) if terminal.on_screen else join
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=simplify).encode
+_encode = line_encoder(simplify)
 
 
 def _json_line(row: Any) -> str:
@@ -89,7 +93,7 @@ def cell(value: Any) -> str:
     """A JSON value as the text of one field."""
     if isinstance(value, str):
         return value
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else _encode(value)
 
 
 class Columns:
@@ -119,11 +123,6 @@ class _TabSeparated(Columns):
 
 class _Csv(Columns):
     def lines(self, batch: list[Any]) -> str:
-        import csv
-        import io
-
-        from tooli.errors import ToolRuntimeError
-
         header = list(self.names)
         rows = self.align(batch)
         if header and len(self.names) > len(header):

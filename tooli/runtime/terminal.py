@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, TextIO
 from tooli.errors import InputError
 from tooli.runtime.context import Caller
 from tooli.runtime.outcome import Outcome
-from tooli.runtime.output import Document, json_text
+from tooli.runtime.output import Document, indented_json, json_line
 from tooli.runtime.params import ABSENT, Param
 from tooli.runtime.request import Request
 from tooli.runtime.route import Route
@@ -137,7 +137,7 @@ class Terminal(Caller):
             text = outcome.result if isinstance(outcome.result, str) else outcome.returned
             self.out.write(text if text.endswith("\n") else f"{text}\n")
         elif self.mode == "json":
-            self.out.write(json_text(outcome.envelope(), on_screen=self.on_screen) + "\n")
+            self.out.write((indented_json if self.on_screen else json_line)(outcome.envelope()) + "\n")
         else:
             from tooli.runtime.display import show
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from tooli.runtime.check import NOUNS, Mismatch, Schema, alternatives, check, expected, without_null
+from tooli.runtime.output import json_line
 
 _BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
@@ -87,6 +87,8 @@ def _number(word: str) -> float:
 
 
 def _json(word: str) -> Any:
+    import json
+
     try:
         return json.loads(word)
     except (ValueError, RecursionError):
@@ -96,7 +98,7 @@ def _json(word: str) -> Any:
 def _choose(word: str, schema: Schema) -> Any:
     fold = str.lower if schema.get("x-ignore-case") else str
     for choice in schema["enum"]:
-        if fold(word) in (fold(str(choice)), json.dumps(choice)):
+        if fold(word) in (fold(str(choice)), json_line(choice)):
             return choice
     return word  # The checker names the nearest choice.
 

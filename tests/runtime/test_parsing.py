@@ -1,0 +1,153 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.runtime.helpers import app_of, error_of, result_of, run
+from tooli import Annotated, Argument, Option
+
+
+def find_files(
+    pattern: str,
+    offset: float = 0,
+    max_depth: Annotated[int, Option("--max-depth", "-d", envvar="DEPTH")] = 10,
+    name: str = "x",
+    color: bool = True,
+    force: Annotated[bool, Option("--force", "-f")] = False,
+    loud: Annotated[int, Option("-l", count=True)] = 0,
+    tag: list[str] | None = None,
+    size: tuple[int, int] = (0, 0),
+):
+    return locals()
+
+
+APP = app_of(find_files)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("-5", {"pattern": "-5"}),
+        ("a --offset -1.5", {"offset": -1.5}),
+        ("a --name=", {"name": ""}),
+        ("a --name -", {"name": "-"}),
+        ("a --name=--json", {"name": "--json"}),
+        ("-- --literal", {"pattern": "--literal"}),
+        ("--pattern a", {"pattern": "a"}),
+        ("a --max_depth 3", {"max_depth": 3}),
+        ("a -d3", {"max_depth": 3}),
+        ("a -d=3", {"max_depth": 3}),
+        ("-flld 3 a", {"force": True, "loud": 2, "max_depth": 3}),
+        ("a --no-color", {"color": False}),
+        ("a --color=false", {"color": False}),
+        ("a --name b --name c", {"name": "c"}),
+        ("a --tag b --tag c", {"tag": ["b", "c"]}),
+        ("--size 1 2 a", {"size": [1, 2], "pattern": "a"}),
+    ],
+)
+def test_words_become_values(line, expected):
+    assert expected.items() <= result_of(APP, f"find-files {line}").items()
+
+
+@pytest.mark.parametrize(
+    ("line", "message", "field"),
+    [
+        ("find-files a --hlep", "Did you mean '--help'?", "--hlep"),
+        ("fnd-files a", "Did you mean 'find-files'?", "command"),
+        ("find-files a --max 3", "Unknown option '--max'", "--max"),
+        ("find-files a -fz", "Unknown option '-z'", "-z"),
+        ("find-files", "Missing argument PATTERN", "pattern"),
+        ("find-files a b", "Unexpected argument 'b'", "arguments"),
+        ("find-files a --name", "--name needs a value", "name"),
+        ("find-files a --name --force", "--name needs a value", "name"),
+        ("find-files a --size 1", "--size needs 2 values", "size"),
+        ("find-files a --timeout soon", "expected a number", "timeout"),
+        ("find-files a --limit 3", "not paginated", "limit"),
+        ("", "No command", "command"),
+    ],
+)
+def test_a_usage_error_is_a_full_envelope(line, message, field):
+    error = error_of(APP, line)
+
+    assert message in error["message"]
+    assert (error["category"], error["field"], error["code"][:2]) == ("input", field, "E1")
+    assert error["suggestion"]["fix"]
+    assert error["is_retryable"] is True
+
+
+def test_json_counts_even_after_a_mistake():
+    assert error_of(APP, "nope --nope --json", env={"TOOLI_OUTPUT": "text"})["code"] == "E1001"
+
+
+def test_the_line_wins_over_the_environment_which_wins_over_the_default():
+    assert result_of(APP, "find-files a", env={"DEPTH": "4"})["max_depth"] == 4
+    assert result_of(APP, "find-files a -d 5", env={"DEPTH": "4"})["max_depth"] == 5
+    assert "(from DEPTH)" in error_of(APP, "find-files a", env={"DEPTH": "x"})["message"]
+
+
+def test_a_list_takes_the_words_that_later_arguments_leave():
+    def copy(sources: list[Path], target: Path, /):
+        return [sources, target]
+
+    def total(first: int, *more: int, scale: int):
+        return (first + sum(more)) * scale
+
+    app = app_of(copy, total)
+
+    assert result_of(app, "copy a b c") == [["a", "b"], "c"]
+    assert result_of(app, "total 1 2 -4 --scale 2") == -2
+    assert app.call("total", first=1, more=[2], scale=2).result == 6
+
+
+@pytest.mark.parametrize("line", ["fetch --limit 3 --timeout 0", "--limit 3 --timeout 0 fetch"])
+def test_a_parameter_wins_over_the_global_flag_of_its_name(line):
+    def fetch(limit: int = 1, timeout: int = 9):
+        return [limit, timeout]
+
+    assert result_of(app_of(fetch), line) == [3, 0]
+
+
+def test_a_reserved_flag_is_refused_by_name():
+    def show(json: bool = False): ...
+
+    assert "--json is reserved" in error_of(app_of(show), "show", 70)["message"]
+
+
+def test_a_callback_can_change_or_refuse_a_value():
+    def shout(value: str):
+        if value == "no":
+            raise ValueError("say something nicer")
+        return value.upper()
+
+    def say(word: Annotated[str, Argument(callback=shout)]):
+        return word
+
+    assert result_of(app_of(say), "say hi") == "HI"
+    assert "say something nicer" in error_of(app_of(say), "say no")["message"]
+
+
+def test_a_prompt_is_never_waited_for_without_a_terminal():
+    def greet(name: Annotated[str, Option(prompt=True)]): ...
+
+    assert error_of(app_of(greet), "greet", input="typed\n")["code"] == "E1004"
+
+
+@given(st.text(), st.text())
+def test_any_text_arrives_unchanged(pattern, name):
+    result = result_of(APP, ["find-files", f"--name={name}", "--", pattern])
+
+    assert (result["pattern"], result["name"]) == (pattern, name)
+
+
+WORDS = st.sampled_from(
+    ["find-files", "--", "-", "-d", "-fl", "--size", "--tag", "--name=", "1", "--fields", "-="]
+)
+
+
+@given(st.lists(WORDS | st.text("-=dfl1 ", max_size=4), max_size=6))
+def test_any_line_gives_a_result_or_a_usage_error(words):
+    done = run(APP, words)
+
+    assert done.exit_code in (0, 2)
+    assert done.json["ok"] is (done.exit_code == 0)

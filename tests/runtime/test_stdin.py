@@ -1,0 +1,130 @@
+import csv
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from tests.runtime.helpers import app_of, error_of, result_of
+from tooli import StdinOr
+
+
+class Item(BaseModel):
+    name: str
+    unit_price: float
+    note: str | None = None
+
+
+def load(items: StdinOr[list[Item]]):
+    return items
+
+
+EXPECTED = [{"name": "a, b", "unit_price": 1.5, "note": None}, {"name": "é", "unit_price": 2, "note": "x"}]
+JSONL = "".join(json.dumps(row) + "\n" for row in EXPECTED)
+CSV = 'name,unit_price,note\n"a, b",1.5,\né,2,x\n'
+ENVELOPE = json.dumps({"ok": True, "result": EXPECTED, "meta": {}})
+
+
+@pytest.mark.parametrize(
+    ("format", "data"),
+    [
+        ("jsonl", JSONL),
+        ("jsonl", "\ufeff\r\n" + JSONL.replace("\n", " \r\n\r\n").rstrip()),
+        ("jsonl", ENVELOPE),
+        ("json", json.dumps(EXPECTED, indent=2)),
+        ("json", json.dumps(json.loads(ENVELOPE), indent=2)),
+        ("json", JSONL),
+        ("csv", CSV),
+        ("csv", "\ufeff" + CSV.replace("\n", "\r\n") + ",,\r\n\r\n"),
+        ("csv", "sep=;\nPrice list, 2031\n\nName;Unit Price;NOTE\na, b;1.5;\né; 2 ;x"),
+        ("csv", "name\tunit_price\tnote\na, b\t1.5\né\t2\tx\n"),
+        ("csv", ENVELOPE),
+        ("csv", JSONL),
+    ],
+)
+def test_rows_as_people_save_them_give_the_clean_result(format, data, tmp_path):
+    app = app_of(load, pipe_input={"format": format})
+    (tmp_path / "data").write_bytes(data.encode())
+
+    assert result_of(app, "load", input=data) == EXPECTED
+    assert result_of(app, "load -", input=data) == EXPECTED
+    assert result_of(app, ["load", tmp_path / "data"]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("format", "data", "message"),
+    [
+        ("jsonl", JSONL + "\n{oops\n", "line 4 is not valid JSON"),
+        ("jsonl", JSONL + '{"name": "c"}\n', "line 3: unit_price: is required"),
+        ("json", '[\n{"name": 1}]', "row 1: name"),
+        ("csv", CSV + "c,cheap,\n", "line 4: unit_price: expected a number"),
+        ("csv", 'name;unit_price\na;"1,5"\n', 'line 2: unit_price: expected a number, got "1,5"'),
+        ("csv", CSV + "c,1,x,y\n", "line 4: it has 4 cells"),
+        ("csv", "name,cost\na,1\n", "no column 'unit_price'"),
+        ("csv", CSV.encode("utf-16"), "not UTF-8"),
+        ("jsonl", "[" * 100_000, "nested too deeply"),
+        ("jsonl", '{"ok": false, "error": {"message": "No such list."}, "meta": {}}', "No such list."),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_input_is_named_by_line(format, data, message):
+    assert message in error_of(app_of(load, pipe_input={"format": format}), "load", input=data)["message"]
+
+
+def test_content_paths_and_lines(tmp_path):
+    def text(data: StdinOr[str]):
+        return data
+
+    def raw(data: StdinOr[bytes]):
+        return len(data)
+
+    def path(data: StdinOr[Path]):
+        return data.read_text()
+
+    def lines(data: StdinOr[list[str]]):
+        return data
+
+    app = app_of(text, raw, path, lines)
+    (tmp_path / "f").write_text("named")
+
+    assert result_of(app, "text", input="\ufeffa\r\nb") == "a\nb"
+    assert result_of(app, "text", input='{"ok": true, "result": "inner", "meta": {}}') == "inner"
+    assert result_of(app, "raw", input=b"\xff\r\n") == 3
+    assert result_of(app, "path", input="piped") == "piped"
+    assert result_of(app, ["path", tmp_path / "f"]) == "named"
+    assert result_of(app, "lines", input='a\n\n"b"\n') == ["a", "b"]
+    assert app.call("text", data="the data itself").result == "the data itself"
+
+
+def test_no_pipe_is_a_missing_argument_and_an_empty_pipe_is_no_rows():
+    assert "pipe the data in" in error_of(app_of(load), "load")["suggestion"]["fix"]
+    assert result_of(app_of(load), "load", input="") == []
+
+
+def test_a_url_is_only_a_file_that_does_not_exist():
+    assert "cannot read" in error_of(app_of(load), "load http://localhost/x")["message"]
+
+
+def test_an_iterator_reads_no_further_than_the_command_does():
+    def first(items: StdinOr[Iterator[Item]]):
+        return next(items).name
+
+    assert result_of(app_of(first), "first", input=JSONL + "{oops\n") == "a, b"
+    assert app_of(first).call("first", items=EXPECTED).result == "a, b"
+
+
+CELLS = st.text('ab,;|\t"\n é', min_size=1).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.tuples(CELLS, st.integers(-9, 9)), max_size=4), st.sampled_from(",;\t|"))
+def test_whatever_the_csv_module_writes_is_read_back(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("name", "unit_price"), *rows])
+
+    result = result_of(app_of(load, pipe_input={"format": "csv"}), "load", input=text.getvalue())
+
+    assert [(row["name"], row["unit_price"]) for row in result] == rows
