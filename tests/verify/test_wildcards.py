@@ -44,7 +44,9 @@ def test_a_diff_shows_only_what_the_wildcards_do_not_allow():
 
 
 def test_a_long_diff_is_cut_visibly():
-    assert difference([], list(range(1000))).splitlines()[-1].endswith("more lines")
+    assert difference([], list(range(1000))).splitlines()[-1].endswith("and more")
+    late = difference(list(range(50_000)), [*range(49_999), -1])
+    assert "(from line 50,001)" in late and late.endswith("-  49999\n+  -1\n ]")
 
 
 @given(JSON, JSON)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.files import read_text, write_atomically
+from tooli.files import MAX_FILE_BYTES, read_text, write_atomically
 from tooli.spec.model import CommandSpec, Example, Output, ToolSpec
 
 FORMAT_VERSION = 1
@@ -102,6 +102,13 @@ def write_snapshots(spec: ToolSpec, path: Path) -> None:
         for example in command.examples
         if example.output and example.output.recorded
     ]
+    document = {"format_version": FORMAT_VERSION, "snapshots": entries}
+    # A stray surrogate comes out as the escape that JSON has for it.
+    content = f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(
+            f"The snapshots for {path} are larger than the limit of {MAX_FILE_BYTES:,} bytes.",
+            suggestion="Choose examples with less output.",
+        )
     if entries or path.exists():
-        document = {"format_version": FORMAT_VERSION, "snapshots": entries}
-        write_atomically(path, json.dumps(document, indent=2, ensure_ascii=False) + "\n")
+        write_atomically(path, content)

@@ -11,7 +11,7 @@ def why_not_run(spec: ToolSpec, command: CommandSpec, example: Example) -> str |
     if spec.framework in ("clictl", "aitool"):
         return "a spec names real hosts and programs"
     if example.run is not None:
-        return None if example.run else 'it says "run": false'
+        return None if example.run else "it is marked as not to be run"
 
     is_read_only = command.behavior.read_only and not command.behavior.destructive
     if not is_read_only and not is_dry_run(command, example.args):

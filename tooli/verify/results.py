@@ -135,4 +135,4 @@ def output_difference(expected: Any, observed: Observed) -> str:
         # An overlay may state as data what the program prints as JSON.
         with suppress(ValueError, RecursionError):
             actual = json.loads(actual)
-    return "" if matches(expected, actual) else difference(expected, actual)
+    return "" if matches(expected, actual) else difference(expected, actual) or "(no single line differs)"

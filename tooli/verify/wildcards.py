@@ -3,12 +3,14 @@
 import difflib
 import json
 import re
+from itertools import takewhile
 from typing import Any
 
 from tooli import ANY
 
 MAX_DIFF_LINES = 60
 MAX_LINE_LENGTH = 400
+_WINDOW = 200
 
 
 def matches(expected: Any, actual: Any) -> bool:
@@ -47,19 +49,22 @@ def difference(expected: Any, actual: Any) -> str:
     expected = _filled(expected, actual)
     if isinstance(expected, str) and isinstance(actual, str):
         before, after = expected.split("\n"), actual.split("\n")
-        found = [pattern for pattern in before if ANY in pattern]
-        allowed = {
-            pattern: next((line for line in after if matches(pattern, line)), pattern) for pattern in found
-        }
-        before = [allowed.get(line, line) for line in before]
     else:
         before, after = _json_lines(expected), _json_lines(actual)
 
-    lines = list(difflib.unified_diff(before, after, "expected", "actual", lineterm=""))
+    # Diffing takes quadratic time, so it looks only at a window around the first difference.
+    agreed = len(list(takewhile(bool, map(matches, before, after))))
+    start = agreed - agreed % _WINDOW
+    before, after = before[start : start + 2 * _WINDOW], after[start : start + 2 * _WINDOW]
+    before = [
+        next((line for line in after if matches(each, line)), each) if ANY in each else each
+        for each in before
+    ]
+
+    origin = f" (from line {start + 1:,})" if start else ""
+    lines = list(difflib.unified_diff(before, after, f"expected{origin}", f"actual{origin}", lineterm=""))
     shown = [line if len(line) <= MAX_LINE_LENGTH else f"{line[:MAX_LINE_LENGTH]}..." for line in lines]
-    if len(shown) > MAX_DIFF_LINES:
-        shown[MAX_DIFF_LINES:] = [f"... and {len(shown) - MAX_DIFF_LINES:,} more lines"]
-    return "\n".join(shown)
+    return "\n".join([*shown[:MAX_DIFF_LINES], "... and more"] if shown[MAX_DIFF_LINES:] else shown)
 
 
 def _filled(expected: Any, actual: Any) -> Any:
