@@ -138,3 +138,8 @@ def test_estimates_and_budgets_hold_by_the_real_tokenizer(tmp_path):
     for (skill, budget), real in zip(skills, map(int, counts), strict=True):
         assert real <= budget
         assert estimate_skill_tokens(skill) == pytest.approx(real, rel=0.1)
+
+
+def test_a_middling_tool_keeps_examples_and_errors_beside_its_signatures():
+    skill = documents.skill(realistic(25))
+    assert "  - `back-office show-shipment 17 --json`\n  - `E3002`: There is no such shipment." in skill

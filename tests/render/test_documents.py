@@ -172,7 +172,7 @@ def test_custom_sections_go_where_and_to_whom_the_author_says():
             title="Policy", text="# Data\n\nKeep it [safe].\n\n[safe]: https://a.b", after="Installation"
         ),
         CustomSection(title="Contacts", text="Ask us.", after="policy", audiences=("skill", "claude")),
-        CustomSection(title="Support", text="# Support\n\nCall.", audiences=("human",)),
+        CustomSection(title="Support", text="---\ntitle: x\n---\n# Support\n\nCall.", audiences=("human",)),
     )
     skill, claude_md, _, human = every_document(spec)
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.render.helpers import COMMONMARK, argument, body, command, fences, foreign_tool, option, seen
 from tooli.render import documents
 from tooli.render.markdown import emit
-from tooli.render.outline import Code, Paragraph, Span, Table, bullets, section
+from tooli.render.outline import Code, Link, Paragraph, Span, Table, bullets, section
 from tooli.spec.model import CustomSection, Example, Failure, Output
 
 DIALECTS = ["agent", "commonmark", "python-markdown"]
@@ -162,3 +162,10 @@ def test_foreign_guidance_keeps_structure_and_web_links_only():
     assert page.links == ["https://example.com/a_%28b%29"]
     assert {"h3", "ol", "ul", "table", "strong"} <= set(page.tags)
     assert all(text in page.text for text in ("<script>x</script>", '--8<-- "LICENSE"', "a|b"))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("text", HOSTILE)
+def test_the_text_of_a_link_cannot_end_it(text, dialect):
+    page = seen(emit([Paragraph(Link(text, "a b.md"))], dialect), dialect)
+    assert (page.text.strip(), page.links) == (text, ["a%20b.md"])

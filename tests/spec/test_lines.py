@@ -12,6 +12,7 @@ from tooli.sources.tooli_app import check_line
 from tooli.spec import lines, shell
 from tooli.spec.finish import finish
 from tooli.spec.model import GroupSpec, Step
+from tooli.testing import TooliTestClient
 
 
 def notes(*steps, recovery=(), examples=()):
@@ -46,6 +47,14 @@ def test_an_example_gets_the_flags_that_it_needs(args, printed):
 
     assert line.text == printed
     check_line(app, line.args)
+
+
+def test_an_example_of_the_missing_confirmation_stays_unconfirmed():
+    spec = spec_of(notes(examples=[{"args": ["a"], "expected_error": "E1007"}]))
+    purge = spec.commands_by_name["purge"]
+    args = lines.example_args(spec, purge, purge.examples[0])
+
+    assert "E1007" in TooliTestClient(notes()).invoke(args).stdout
 
 
 @pytest.mark.parametrize(

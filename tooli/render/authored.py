@@ -22,12 +22,15 @@ from tooli.render.outline import (
     Table,
 )
 
+_FRONT_MATTER = re.compile(r"\A---\r?\n\w+:.*?\n---\r?\n", re.DOTALL)
+
 _Piece = tuple[int, Block]
 """A block and 0, or an empty section and the level of its heading."""
 
 
 def own_blocks(markdown: str) -> tuple[Block, ...]:
     """The author's own Markdown. Only its headings and fences are read; the rest is kept as written."""
+    markdown = _FRONT_MATTER.sub("", markdown)
     source = re.split(r"\r\n?|\n", markdown)
     pieces: list[_Piece] = []
     position = 0

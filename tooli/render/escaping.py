@@ -9,6 +9,7 @@ Dialect = Literal["agent", "commonmark", "python-markdown"]
 
 _SUBSTITUTED = r"\$(?=ARGUMENTS|\d|\{CLAUDE_)"
 _RUN = r"(?<!\S)!(?=`)|(?<=```)!|(?<=~~~)!"
+_NEXT_TO_TICK = r"!(?=`)|(?<=[`~])!"
 _LIVE_FOR_AGENTS = re.compile(f"{_SUBSTITUTED}|{_RUN}")
 # Snippets, macros and critic marks are expanded before Markdown is parsed, so code is no shelter from them.
 _LIVE_IN_MKDOCS = re.compile(r"-8<-|\{[{%#]|\{(?:\+\+|--|~~|==|>>)|^`+ ?(?:#!|:::)\w")
@@ -30,7 +31,7 @@ _SPECIAL = {
 _BLOCK_MARKER = re.compile(
     r"[#>:]|[-+*](?= |$)|-(?=[- ]+$|--)|=(?===)|!(?=!!)|\?(?=\?\?)|/(?=//)|\d+[.)](?= |$)"
 )
-_ENTITY_OR_LIVE_ENDING = re.compile(rf"{_SUBSTITUTED}|(?<!\S)!$")
+_LIVE_IN_PROSE = re.compile(rf"{_SUBSTITUTED}|(?<!\S)!$")
 _SHELL_QUOTING = re.compile(r"""(?<!\S)\#.*|\\.|\$'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?P<single>'[^']*')""")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -41,12 +42,22 @@ ATTACHMENT = re.compile(r"(?<![^\s(\[\"'])@[\w./~](?:[^\s`]*[\w/])?")
 def escape(text: str, dialect: Dialect) -> str:
     """Prose, with whatever could be read as markup made literal."""
     escaped = _SPECIAL[dialect].sub(lambda found: _literal(found[0], dialect), text)
-    return calm(escaped) if dialect == "agent" else escaped
+    return _calm(escaped) if dialect == "agent" else escaped
 
 
-def calm(prose: str) -> str:
+def _calm(prose: str) -> str:
     """Prose outside code spans, with what Claude Code would substitute or run as character references."""
-    return _ENTITY_OR_LIVE_ENDING.sub(lambda found: _reference(found[0]), prose)
+    return _LIVE_IN_PROSE.sub(lambda found: _reference(found[0]), prose)
+
+
+def calm_json(text: str) -> str:
+    """The same JSON, with what Claude Code would substitute or run as escapes."""
+    return re.sub(rf"{_SUBSTITUTED}|{_NEXT_TO_TICK}", json_escape, text)
+
+
+def calm_markdown(text: str) -> str:
+    """Markdown outside code spans that reads the same, and in which Claude Code finds nothing to act on."""
+    return ATTACHMENT.sub(r"`\g<0>`", re.sub(_NEXT_TO_TICK, "&#33;", _calm(text)))
 
 
 def escape_start(line: str, dialect: Dialect) -> str:
@@ -57,7 +68,7 @@ def escape_start(line: str, dialect: Dialect) -> str:
 
 def printable(text: str) -> str:
     """The text with control codes spelt out as JSON spells them."""
-    return _UNPRINTABLE.sub(_json_escape, text)
+    return _UNPRINTABLE.sub(json_escape, text)
 
 
 @lru_cache(maxsize=4096)
@@ -92,7 +103,7 @@ def _respell(code: str, language: str, dialect: Dialect) -> str:
     if dialect != "agent" or not _LIVE_FOR_AGENTS.search(code):
         return code
     if language == "json":
-        return re.sub(rf"{_SUBSTITUTED}|!(?=`)|(?<=[`~])!", _json_escape, code)
+        return calm_json(code)
     if language == "bash":
         return _SHELL_QUOTING.sub(_split_single_quotes, code)
     return code
@@ -119,5 +130,6 @@ def _reference(character: str) -> str:
     return {"<": "&lt;", ">": "&gt;", "&": "&amp;"}.get(character) or f"&#{ord(character)};"
 
 
-def _json_escape(character: re.Match[str]) -> str:
+def json_escape(character: re.Match[str]) -> str:
+    """A matched character as JSON escapes it."""
     return f"\\u{ord(character[0]):04x}"

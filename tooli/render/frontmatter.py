@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from zlib import crc32
 
-from tooli.render.escaping import printable
+from tooli.render.escaping import calm_json, json_escape, printable
 from tooli.spec.model import ToolSpec
 from tooli.spec.text import first_sentence, listing, one_line, sentence, shorten, slug
 
@@ -71,7 +71,7 @@ def _tasks(spec: ToolSpec) -> Iterator[str]:
     verbs: set[str] = set()
     for command in spec.commands:
         if _IMPERATIVE.match(command.summary) and command.deprecated is None and command.name:
-            main_clause = re.split(r"[,:;(]", _phrase(first_sentence(command.summary)))[0]
+            main_clause = re.split(r"[:;(]|, (?!and |or )", _phrase(first_sentence(command.summary)))[0]
             verb, _, rest = main_clause.partition(" ")
             if verb not in verbs:
                 verbs.add(verb)
@@ -126,6 +126,6 @@ def frontmatter(spec: ToolSpec) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A double-quoted YAML string, with escapes for what Claude Code would substitute, run or attach."""
-    live = r"\$(?=ARGUMENTS|\d|\{CLAUDE_)|!(?=`)|(?<=```)!|(?<=[\s\"])@|[\ufeff\ufffe\uffff]"
-    return re.sub(live, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+    """A double-quoted YAML string, which takes JSON's escapes."""
+    quoted = calm_json(json.dumps(text, ensure_ascii=False))
+    return re.sub(r'(?<=[\s"])@|[\ufeff\ufffe\uffff]', json_escape, quoted)

@@ -1,8 +1,9 @@
 """The one emitter: an outline becomes Markdown here and nowhere else."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from urllib.parse import quote
 
@@ -115,43 +116,49 @@ class _Emitter:
             case Strong():
                 return f"**{self.inline(text.text)}**"
             case Link():
-                label = re.sub(r"(?<!\\)(?=[\[\]])|(`[^`]*`)", _escape_bracket, self.inline(text.text))
+                label = _escape_brackets(self.inline(text.text))
                 return f"[{label}]({quote(text.target, safe='/:#?&=%+,;~')})"
         return "".join([self.inline(piece) for piece in text])
 
     def prose(self, text: str) -> str:
-        pieces: list[str] = []
-        position = 0
-        for found in _KEPT_MARKUP.finditer(text):
-            kept = Strong(found["bold"]) if found["bold"] else Span(found["code"].strip())
-            pieces += (self.plain(text[position : found.start()]), self.inline(kept))
-            position = found.end()
-        return "".join(pieces) + self.plain(text[position:])
+        return _rewrite(text, _KEPT_MARKUP, self.kept_markup, self.plain)
+
+    def kept_markup(self, found: re.Match[str]) -> str:
+        return self.inline(Strong(found["bold"]) if found["bold"] else Span(found["code"].strip()))
 
     def plain(self, text: str) -> str:
-        if self.dialect == "agent" and (word := escaping.ATTACHMENT.search(text)):
-            before, after = text[: word.start()], text[word.end() :]
-            return escaping.escape(before, self.dialect) + self.inline(Span(word[0])) + self.plain(after)
-        return escaping.escape(text, self.dialect)
+        escape = partial(escaping.escape, dialect=self.dialect)
+        if self.dialect != "agent":
+            return escape(text)
+        return _rewrite(text, escaping.ATTACHMENT, lambda word: self.inline(Span(word[0])), escape)
 
     def authored(self, text: str) -> str:
         """The author's Markdown as written, but for what Claude Code would act on."""
-        if self.dialect != "agent":
-            return text
-        pieces: list[str] = []
-        position = 0
-        for span in CODE_SPAN.finditer(text):
-            is_live = escaping.is_live(span[0], self.dialect)
-            code = self.inline(Span(span["code"].strip())) if is_live else span[0]
-            pieces += (_calm_markdown(text[position : span.start()]), code)
-            position = span.end()
-        return "".join(pieces) + _calm_markdown(text[position:])
+        return (
+            _rewrite(text, CODE_SPAN, self.authored_code, escaping.calm_markdown)
+            if self.dialect == "agent"
+            else text
+        )
+
+    def authored_code(self, span: re.Match[str]) -> str:
+        return self.inline(Span(span["code"].strip())) if escaping.is_live(span[0], self.dialect) else span[0]
 
 
-def _calm_markdown(text: str) -> str:
-    calmed = re.sub(r"!(?=`)|(?<=[`~])!", "&#33;", escaping.calm(text))
-    return escaping.ATTACHMENT.sub(r"`\g<0>`", calmed)
+def _rewrite(
+    text: str,
+    pattern: re.Pattern[str],
+    matched: Callable[[re.Match[str]], str],
+    between: Callable[[str], str],
+) -> str:
+    """Like `re.sub`, but what lies between the matches is rewritten too."""
+    pieces: list[str] = []
+    position = 0
+    for found in pattern.finditer(text):
+        pieces += (between(text[position : found.start()]), matched(found))
+        position = found.end()
+    return "".join(pieces) + between(text[position:])
 
 
-def _escape_bracket(found: re.Match[str]) -> str:
-    return found[1] or "\\"
+def _escape_brackets(label: str) -> str:
+    """A link's text, in which a bracket outside code would start or end another link."""
+    return _rewrite(label, CODE_SPAN, lambda span: span[0], partial(re.sub, r"(?<!\\)[\[\]]", r"\\\g<0>"))

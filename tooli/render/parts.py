@@ -106,11 +106,12 @@ def help_agent(spec: ToolSpec, words: str = "") -> str:
     if chosen and len(chosen) == 1:
         return emit([command_section(spec, chosen[0], Style())], "agent")
 
-    for detail in _HELP_DETAILS:
-        text = emit([_help_outline(spec, words, chosen, Style(detail))], "agent")
-        if len(text) <= MAX_HELP_CHARACTERS:
-            break
-    return text
+    def at(detail: Detail) -> str:
+        return emit([_help_outline(spec, words, chosen, Style(detail))], "agent")
+
+    # If nothing fits, it is the author's own text that is long, and less about commands would not help.
+    fitting = (text for text in map(at, _HELP_DETAILS) if len(text) <= MAX_HELP_CHARACTERS)
+    return next(fitting, None) or at(Detail.SUMMARY)
 
 
 def _help_outline(spec: ToolSpec, words: str, chosen: list[CommandSpec] | None, style: Style) -> Section:

@@ -24,9 +24,8 @@ MAX_TOKENS = {"generic": 5000, "claude-code": 3000}
 _GUIDE = "references/guide.md"
 _SMALL_TOOL = 10
 _MEDIUM_TOOL = 25
-_SAMPLE_SIZE = 6
-_ENTRY_OVERHEAD = 2
-"""The tokens that one entry takes on its own, and not among others."""
+_LARGE_TOOL = 100
+_SAMPLE_SIZE = 17
 _MARGIN = 0.03
 """The part of a budget that stays free, so that it holds by a real tokenizer too."""
 _NOTICE = Size(tokens=50, lines=2)
@@ -47,6 +46,7 @@ _PLANS = (
     _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000),
     _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800),
     _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500),
+    _Plan(Style(Detail.BRIEF, terse=True, tables=False), reserve=500),
     _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=200),
     _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=130),
     _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=130),
@@ -149,25 +149,22 @@ class _Skill:
             return
 
         richest = Detail.FULL if detail == "auto" and count <= _MEDIUM_TOOL else Detail.SUMMARY
-        within_usual = [plan for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest]
+        fallback = Detail.SUMMARY if usual < limit else Detail.REQUIRED
         attempts = [
-            *((plan, usual) for plan in within_usual),
-            *(
-                (plan, limit)
-                for plan in _PLANS
-                if plan.style.detail <= Detail.SUMMARY and (usual < limit or plan not in within_usual)
-            ),
+            *((plan, usual) for plan in _PLANS if Detail.SIGNATURE <= plan.style.detail <= richest),
+            *((plan, limit) for plan in _PLANS if plan.style.detail <= fallback),
         ]
         yield from (attempt for attempt in attempts if not self._is_hopeless(*attempt))
 
     def _is_hopeless(self, plan: _Plan, tokens: int) -> bool:
-        """Whether the tool would not fit even if every command were as short as the shortest of a sample."""
+        """Whether a sample of a large tool's commands shows that writing them all would be a waste."""
         every = self.spec.commands
-        if plan.style.detail == Detail.GROUPS or len(every) <= _SMALL_TOOL:
+        if plan.style.detail == Detail.GROUPS or len(every) < _LARGE_TOOL:
             return False
-        sample = every[:: len(every) // _SAMPLE_SIZE + 1]
-        sizes = (Size.of(*commands.entries(self.spec, [command], plan.style)).tokens for command in sample)
-        return (min(sizes) - _ENTRY_OVERHEAD) * len(every) > tokens
+        sample = every[:: len(every) // _SAMPLE_SIZE]
+        return Size.of(*commands.entries(self.spec, sample, plan.style)).tokens * len(every) > tokens * len(
+            sample
+        )
 
     def _room(self, tokens: int) -> Size:
         """What a budget leaves for the sections, after the frontmatter and the title."""
@@ -195,11 +192,15 @@ class _Skill:
             return written
         titles = [each.title for each in written.incomplete if each.title]
         missing = joined(", ", [*titles[:3], "others" * bool(titles[3:])]) or "the description"
-        where = (
-            Link(_GUIDE, _GUIDE) if self.packaged else Span(lines.line(self.spec, lines.help_flag(self.spec)))
-        )
-        notice = section("", "", Paragraph(("Cut for space (", missing, "): see ", where, ".")))
+        notice = section("", "", Paragraph(("Cut for space (", missing, "): see ", self._rest(), ".")))
         return replace(written, sections=[*written.sections, notice])
+
+    def _rest(self) -> Inline:
+        if self.packaged:
+            return Link(_GUIDE, _GUIDE)
+        if self.spec.conventions:
+            return Span(lines.line(self.spec, "--help-agent"))
+        return (Span(lines.line(self.spec, "--help")), ", or ", Span(_GUIDE), " in the packaged skill")
 
 
 def _usual_tokens(command_count: int) -> int:

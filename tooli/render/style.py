@@ -18,12 +18,14 @@ class Detail(IntEnum):
     SIGNATURE = 4
     SUMMARY = 5
     """A signature and a sentence."""
-    COMPACT = 6
+    BRIEF = 6
+    """As `SUMMARY`, with when to use it, an example's line and its errors."""
+    COMPACT = 7
     """Every parameter and error and one example, without tables or output."""
-    LEAN = 7
+    LEAN = 8
     """As `FULL`, with one example and less of its output."""
-    FULL = 8
-    REFERENCE = 9
+    FULL = 9
+    REFERENCE = 10
     """All that is known."""
 
 

@@ -10,6 +10,9 @@ from tooli.spec.text import CODE_SPAN
 
 OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain", "--csv")
 
+_UNCONFIRMED = "E1007"
+"""The error of a command that was not confirmed. An example that shows it must not get `--yes`."""
+
 
 @dataclass(frozen=True)
 class PrintedLine:
@@ -74,7 +77,7 @@ def example_args(spec: ToolSpec, command: CommandSpec, example: Example) -> tupl
     for group, word in zip(groups_above(spec, command), command.name.split(), strict=True):
         path += (*example.group_args.get(group.name, ()), word)
 
-    flags = confirmation(command, example.args)
+    flags = () if example.expected_error == _UNCONFIRMED else confirmation(command, example.args)
     if spec.conventions and not output_flag(command, example.args):
         flags += ("--json",)
     return (*path, *with_flags(example.args, *flags))

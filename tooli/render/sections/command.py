@@ -13,6 +13,7 @@ from tooli.render.outline import (
     Paragraph,
     Section,
     Span,
+    Strong,
     bullets,
     fact,
     joined,
@@ -28,6 +29,7 @@ from tooli.spec import lines, schemas
 from tooli.spec.model import CommandSpec, Failure, Pipe, ToolSpec
 from tooli.spec.text import sentence
 
+_RECOVERY_TITLE = "If Something Goes Wrong"
 _USAGE_WIDTH = 76
 _FORMAT_NAMES = {"json": "JSON", "jsonl": "JSON Lines", "csv": "CSV", "text": "text"}
 
@@ -59,7 +61,7 @@ def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block 
         yield section("", title, parameters(group.params, style), minor=True)
     yield examples(spec, command, style)
     yield from result(command, style)
-    yield section("", "If Something Goes Wrong", _failures(command), minor=True)
+    yield section("", _RECOVERY_TITLE, failures(command), minor=True)
 
 
 def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block | None]:
@@ -71,7 +73,9 @@ def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Blo
     for example in shown_examples(command, style):
         yield Code(lines.example_line(spec, command, example), "bash")
     yield from result(command, style)
-    yield _failures(command)
+    if command.failures:
+        yield Paragraph(Strong(_RECOVERY_TITLE))
+        yield failures(command)
 
 
 def _summary(command: CommandSpec) -> Paragraph:
@@ -138,7 +142,8 @@ def _pipe(pipe: Pipe | None, style: Style) -> Inline:
     )
 
 
-def _failures(command: CommandSpec) -> List:
+def failures(command: CommandSpec) -> List:
+    """Each error, with the way out."""
     return List(tuple(map(_failure, command.failures)))
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from tooli.render.outline import (
     Block,
     Inline,
+    Item,
     Link,
+    List,
     Paragraph,
     Priority,
     Section,
@@ -17,7 +19,8 @@ from tooli.render.outline import (
     section,
 )
 from tooli.render.prose import help_blocks
-from tooli.render.sections.command import command_section
+from tooli.render.sections.command import command_section, failures
+from tooli.render.sections.examples import shown_examples
 from tooli.render.style import Detail, Style
 from tooli.render.usage import signature
 from tooli.spec import lines
@@ -72,15 +75,22 @@ def entries(spec: ToolSpec, commands: Sequence[CommandSpec], style: Style) -> It
         yield from (command_section(spec, command, style) for command in commands)
     elif style.detail == Detail.NAMES:
         yield Paragraph(Span(", ".join(lines.label(spec, command) for command in commands)))
+    elif style.detail == Detail.BRIEF:
+        yield List(tuple(Item(_entry(spec, each, style), _brief(spec, each, style)) for each in commands))
     else:
         yield bullets(_entry(spec, command, style) for command in commands)
 
 
 def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
     call = Span(signature(spec, command, options=style.detail > Detail.REQUIRED))
-    if style.detail == Detail.SUMMARY:
+    if style.detail >= Detail.SUMMARY:
         return joined(": ", [call, command.summary and task(spec, command)])
     return joined(" ", [call, "(deprecated)" * (command.deprecated is not None)])
+
+
+def _brief(spec: ToolSpec, command: CommandSpec, style: Style) -> List:
+    calls = (Span(lines.example_line(spec, command, each), "bash") for each in shown_examples(command, style))
+    return List((*bullets([command.when_to_use, *calls]).items, *failures(command).items))
 
 
 def task(spec: ToolSpec, command: CommandSpec) -> str:

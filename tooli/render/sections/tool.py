@@ -21,7 +21,7 @@ from tooli.render.prose import help_blocks
 from tooli.render.sections.commands import command_names
 from tooli.render.style import Detail, Style
 from tooli.spec import lines
-from tooli.spec.model import CommandSpec, EnvVar, GroupSpec, Step, ToolSpec, Workflow
+from tooli.spec.model import CommandSpec, EnvVar, GroupSpec, ParamSpec, Step, ToolSpec, Workflow
 from tooli.spec.text import one_line, sentence
 
 
@@ -66,10 +66,10 @@ def environment_variables(spec: ToolSpec, style: Style) -> Section:
         default = ("Default: ", Span(variable.default)) if variable.default else ""
         description = joined(" ", [sentence(variable.description), default])
         rows[variable.name] = (Span(variable.name), "Yes" if variable.required else "No", description)
-    for name, commands in _secret_users(spec).items():
-        rows.setdefault(
-            name, (Span(name), "See command", ("A secret for ", command_names(spec, commands, style), "."))
-        )
+    for name, uses in _secret_uses(spec).items():
+        required = "Yes" if any(param.required for _, param in uses) else "No"
+        names = command_names(spec, [command for command, _ in uses], style)
+        rows.setdefault(name, (Span(name), required, ("A secret for ", names, ".")))
 
     table = Table(("Variable", "Required", "Description"), tuple(rows.values()))
     return section("environment-variables", "Environment Variables", table, minor=True)
@@ -82,13 +82,13 @@ def _not_in_parameters(spec: ToolSpec) -> list[EnvVar]:
     return [each for each in spec.env_vars if each.required or (each.name, each.description) not in repeats]
 
 
-def _secret_users(spec: ToolSpec) -> dict[str, list[CommandSpec]]:
-    users = defaultdict(list)
+def _secret_uses(spec: ToolSpec) -> dict[str, list[tuple[CommandSpec, ParamSpec]]]:
+    uses = defaultdict(list)
     for command in spec.commands:
         for param in command.params:
             if param.secret and param.envvar:
-                users[param.envvar].append(command)
-    return users
+                uses[param.envvar].append((command, param))
+    return uses
 
 
 def composition_patterns(spec: ToolSpec) -> Section:
