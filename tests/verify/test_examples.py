@@ -183,7 +183,7 @@ def test_nothing_from_a_spec_is_run(lab, framework):
 
 def test_a_hanging_example_is_stopped(lab):
     check = check_example(lab, lab.spec.commands_by_name["hang"], Example(args=()), timeout=0.5)
-    assert check.status == "failed" and "did not finish within 0.5 s" in check.reason
+    assert check.status == "failed" and check.reason == "timed out after 0.5 s"
 
 
 def test_a_saved_manifest_passes_nothing(lab, tmp_path):

@@ -25,6 +25,7 @@ app = Tooli(
         {"name": "shell", "steps": ["scan a.txt --jsonl | total - > out.txt"], "files": FILES},
         {"name": "foreign", "steps": ["rows scan a.txt --jsonl | tee x | rows total -"], "files": FILES},
         {"name": "no files", "steps": ["scan a.txt --jsonl | total -"]},
+        {"name": "opted out", "steps": ["scan a.txt --jsonl | look-up -"], "files": FILES},
         {"name": "no pipe", "steps": ["scan a.txt"]},
     ],
 )
@@ -46,6 +47,11 @@ def total(words: StdinOr[list[Word]], least: int = 2) -> int:
     if len(words) < least:
         raise StateError(f"Only {len(words)} words.")
     return len(words)
+
+
+@app.command(annotations=ReadOnly, examples=[{"args": ["words.txt"], "run": False}])
+def look_up(words: StdinOr[str]) -> None:
+    pass
 
 
 @app.command()
@@ -72,6 +78,7 @@ def verdicts(tmp_path_factory):
         ("Pipe scan into save", "not run", "save: the command is not read-only"),
         ("writes", "not run", "save: the command is not read-only"),
         ("after a write", "not run", "save: the command is not read-only"),
+        ("opted out", "not run", "look-up: it is marked as not to be run"),
         ("shell", "not run", "needs a shell"),
         ("foreign", "not run", "'tee x' is not one of the tool's commands"),
         ("no files", "not run", "no files to work on"),

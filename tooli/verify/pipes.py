@@ -81,14 +81,20 @@ def _read_stage(spec: ToolSpec, words: tuple[str, ...], stdin: str | None) -> _S
         raise _NotRun(f"'{shell.join(words)}' is not one of the tool's commands")
     command, own_args = called
 
-    # The author's word on an example holds for the same call in a pipe.
-    verdicts = (each.run for each in command.examples if _essence(each.args) == _essence(own_args))
     # Output flags may come before the command's name, too.
     modes = [word for word in args[: len(args) - len(own_args)] if word in lines.OUTPUT_FLAGS]
-    example = Example(args=(*modes, *own_args), stdin=stdin, run=next(verdicts, None))
+    example = Example(args=(*modes, *own_args), stdin=stdin, run=_authors_word(command, own_args))
     if reason := why_not_run(spec, command, example):
         raise _NotRun(f"{lines.label(spec, command)}: {reason}")
     return _Stage(command, example, args)
+
+
+def _authors_word(command: CommandSpec, args: tuple[str, ...]) -> bool | None:
+    """The `run` of the example that makes the same call. A command with no example that may run does not."""
+    for example in command.examples:
+        if _essence(example.args) == _essence(args):
+            return example.run
+    return False if {example.run for example in command.examples} == {False} else None
 
 
 def _essence(args: tuple[str, ...]) -> list[str]:

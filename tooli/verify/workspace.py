@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tooli.errors import InputError
+from tooli.errors import InputError, ToolTimeoutError
 from tooli.run import process
 from tooli.sources.tool import Launcher
 
@@ -44,7 +44,13 @@ class Workspace:
     def run(self, args: Sequence[str], stdin: str | None = None) -> process.Completed:
         """Run the program with the words that follow its name. Raises a `ToolError` if it cannot finish."""
         argv = [*self.launcher.argv, *args]
-        return process.run(argv, stdin=stdin, cwd=self.folder, env=self._environment(), timeout=self.timeout)
+        try:
+            return process.run(
+                argv, stdin=stdin, cwd=self.folder, env=self._environment(), timeout=self.timeout
+            )
+        except ToolTimeoutError:
+            # Its own message would name the interpreter.
+            raise ToolTimeoutError(f"timed out after {self.timeout:g} s") from None
 
     def _environment(self) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if name not in _UNSET}
