@@ -1,5 +1,6 @@
 """Describes an imported app. This runs where the app lives, so it needs only the standard library."""
 
+import re
 import shutil
 import sys
 import sysconfig
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tooli.errors import InputError, ToolError
+from tooli.files import read_bytes
 from tooli.sources.address import Address
 from tooli.sources.finding import Found, default_name
 from tooli.sources.frameworks.kinds import kind_of
@@ -20,6 +22,8 @@ from tooli.spec.model import ToolSpec
 
 Check = Callable[[Sequence[str]], None]
 """Raises a `ToolError` unless the app's parser accepts the words after the program."""
+
+_MAIN_BLOCK = re.compile(rb"^if __name__ *== *.__main__.", re.MULTILINE)
 
 
 def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Tool, Check]:
@@ -84,25 +88,19 @@ def _with_facts(spec: ToolSpec, package: Package) -> ToolSpec:
 def _launcher(found: Found, program: str, package: Package) -> Launcher | None:
     """The installed script if that is what was named, and otherwise the very code that was described."""
     address = found.address
-    if found.starts_program and not address.script:
+    if address.script and (script := shutil.which(address.script, path=sysconfig.get_path("scripts"))):
+        return Launcher((script,), NO_BYTECODE)
+    if found.starts_program:
         return launcher(address, program)
-    if address.script or (program in package.scripts and not _has_main_block(found)):
-        if script := shutil.which(address.script or program, path=sysconfig.get_path("scripts")):
-            return Launcher((script,), NO_BYTECODE)
-        module, _, attribute = package.scripts.get(program, "").partition(":")
-        return (
-            launcher(replace(address, module=module, attribute=attribute, file=None), program)
-            if module
-            else None
-        )
-    return launcher(replace(address, attribute=None), program) if _has_main_block(found) else None
 
-
-def _has_main_block(found: Found) -> bool:
-    """Whether running the module runs the program: it says so, or it parsed while it was imported."""
-    if found.address.attribute is None and found.address.file:
-        return True
-    return found.file is not None and found.file.suffix == ".py" and b"__main__" in found.file.read_bytes()
+    # A parser runs nothing. Its program is the project's script of that name, or its module's main block.
+    if program in package.scripts:
+        module, _, attribute = package.scripts[program].partition(":")
+        file = address.file if module == address.module else None
+        return launcher(replace(address, module=module, attribute=attribute, file=file), program)
+    if found.file and found.file.suffix == ".py" and _MAIN_BLOCK.search(read_bytes(found.file)):
+        return launcher(replace(address, attribute=None), program)
+    return None
 
 
 def running_address(app: object, module_name: str) -> tuple[Address, Path | None]:

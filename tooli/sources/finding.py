@@ -1,19 +1,25 @@
 """Finds the app at an address: an object, the one in a module, or the one that a `main` would run."""
 
+import re
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from tooli.errors import InputError
+from tooli.files import read_bytes
 from tooli.sources.address import Address
 from tooli.sources.frameworks.kinds import kind_of
 from tooli.sources.importing import attribute_of, blaming, follow_script, import_module
 from tooli.sources.interception import Caught, intercept
-from tooli.sources.launch import call_main
+from tooli.sources.launch import call_main, run_as_main
+from tooli.sources.project import module_files
 
 _FRAMEWORKS = "tooli, Click, Typer or argparse"
+_TYPER_RUN = re.compile(rb"^if __name__ == .__main__.:\s+typer\.run\((\w+)\)", re.MULTILINE)
 _USUAL_NAMES = ("app", "cli", "main", "parser")
 _PLAIN_MODULES = ("__main__", "app", "cli", "main")
 
@@ -27,7 +33,7 @@ class Found:
     """With the attribute that leads to the app, if one does."""
     file: Path | None
     starts_program: bool
-    """Whether calling the attribute runs the program. A parser, or a function that returns one, does not."""
+    """Whether to call the attribute, or else to run the module, starts the program. A parser does not."""
 
 
 class PlainFunctionError(InputError):
@@ -48,17 +54,28 @@ def find_app(address: Address, *, name: str | None = None, may_call: bool = True
     address = follow_script(address)
     sys.argv = [name or default_name(address), "--help"]
     sys.dont_write_bytecode = True
+    if address.attribute == "__main__":
+        return _run_module(address, lambda: run_as_main(address))
+
     with blaming(address, "being imported"):
         try:
             module = import_module(address)
         except SystemExit:
-            if may_call and (address.script or not address.attribute) and (found := _unguarded(address)):
-                return found
+            # A script that parses as it is imported has just printed its help. Watch it do so again.
+            if may_call and (address.script or not address.attribute):
+                with suppress(InputError):
+                    return _run_module(address, lambda: import_module(address))
             raise
+    return _find_in(module, address, may_call)
+
+
+def _find_in(module: ModuleType, address: Address, may_call: bool) -> Found:
+    file = Path(source) if (source := getattr(module, "__file__", None)) else None
+    if command := _typer_command(module, file, address.attribute):
+        return _run_module(address, lambda: module.typer.run(command))
 
     address = replace(address, attribute=address.attribute or _only_app(module, address))
     value: Any = attribute_of(module, str(address.attribute))
-    file = Path(module.__file__) if getattr(module, "__file__", None) else None
     if kind := kind_of(value):
         return Found(Caught(value), address, file, starts_program=kind != "argparse")
     if not callable(value):
@@ -66,21 +83,36 @@ def find_app(address: Address, *, name: str | None = None, may_call: bool = True
     if not may_call:
         raise PlainFunctionError(f"{address} is a function, not an app object.")
 
+    caught, returned = _watch(address, lambda: call_main(value))
+    return Found(caught, address, file, starts_program=kind_of(returned) != "argparse")
+
+
+def _run_module(address: Address, start: Callable[[], object]) -> Found:
+    """The app of a module that is its own program."""
+    caught, _ = _watch(address, start)
+    file = address.file or next(module_files(address.module, map(Path, sys.path)), None)
+    return Found(caught, replace(address, attribute=None), Path(file) if file else None, starts_program=True)
+
+
+def _watch(address: Address, start: Callable[[], object]) -> tuple[Caught, object]:
+    """The app that `start` is about to run, or the one that it returns; and what it returned."""
     with blaming(address, "being called with --help"):
         try:
-            caught, returned = intercept(lambda: call_main(value))
+            caught, returned = intercept(start)
         except SystemExit as ending:
             raise _no_parser(address, f"exited with {ending.code!r}") from None
     if caught is None and not kind_of(returned):
         raise _no_parser(address, "returned")
-    return Found(caught or Caught(returned), address, file, starts_program=kind_of(returned) != "argparse")
+    return caught or Caught(returned), returned
 
 
-def _unguarded(address: Address) -> Found | None:
-    """A script that parses as it is imported has just printed its help. Import it again, and watch."""
-    caught, _ = intercept(lambda: import_module(address))
-    file = Path(address.file) if address.file else None
-    return caught and Found(caught, replace(address, attribute=None), file, starts_program=False)
+def _typer_command(module: ModuleType, file: Path | None, attribute: str | None) -> object:
+    """The function that a script hands to `typer.run`. It is the command itself, so it must not be called."""
+    if not (file and file.suffix == ".py" and hasattr(module, "typer")):
+        return None
+    call = _TYPER_RUN.search(read_bytes(file))
+    name = call and call[1].decode()
+    return getattr(module, name, None) if name and attribute in (None, name) else None
 
 
 def _no_parser(address: Address, ending: str) -> InputError:
@@ -102,9 +134,10 @@ def _only_app(module: ModuleType, address: Address) -> str:
         raise InputError(
             f"{address} has several apps ({', '.join(outer)}). Name one, as in {address}:{outer[0]}."
         )
-    function = "main" if callable(vars(module).get("main")) else "FUNCTION"
+    start = "main" if callable(vars(module).get("main")) else "__main__"
     raise InputError(
-        f"{address} has no {_FRAMEWORKS} app object. To call a function, name it: {address}:{function}"
+        f"{address} has no {_FRAMEWORKS} app object. To have its code run, name it: {address}:{start}",
+        suggestion="Name a function, or __main__ for the module's main block. It is given --help.",
     )
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import runpy
 import sys
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from tooli.sources.tool import Launcher
 BOOT = Path(__file__).with_name("boot.py")
 NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
+_WORDS_PARAMETER = re.compile(r"\w*(argv|args|arguments)")
+
 
 def launcher(address: Address, program: str) -> Launcher:
     """Calls the address's attribute, or runs its module as `__main__` if it has none."""
@@ -25,13 +28,14 @@ def launcher(address: Address, program: str) -> Launcher:
 
 
 def call_main(function: Callable[..., Any]) -> Any:
-    """Call a `main` on `sys.argv`. One that requires a parameter gets the arguments in it."""
-    try:
-        inspect.signature(function).bind()
-    except TypeError:
-        result = function(sys.argv[1:])
-    else:
-        result = function()
+    """Call a `main` on `sys.argv`, which it gets as well if it requires a parameter for it."""
+    required = [
+        each.name
+        for each in inspect.signature(function).parameters.values()
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    takes_words = len(required) == 1 and _WORDS_PARAMETER.fullmatch(required[0])
+    result = function(sys.argv[1:]) if takes_words else function()
     if inspect.iscoroutine(result):
         import asyncio
 
@@ -43,14 +47,15 @@ def main() -> None:
     address = Address(**json.loads(sys.argv[1]))
     del sys.argv[:2]
     if address.attribute is None:
-        _run_as_main(address)
+        run_as_main(address)
         return
     start: Any = attribute_of(import_module(address), address.attribute)
     result = start() if kind_of(start) else call_main(start)
     sys.exit(result() if kind_of(result) else result)
 
 
-def _run_as_main(address: Address) -> None:
+def run_as_main(address: Address) -> None:
+    """Run the module as `python file.py` or `python -m module` does."""
     sys.path[:0] = address.roots
     if address.file and "." not in address.module:
         runpy.run_path(address.file, run_name="__main__")

@@ -37,7 +37,7 @@ Parser = Callable[[Sequence[tuple[str, ...]]], list[str | None]]
 Places = dict[tuple[str, ...], str]
 
 _MAX_REPORTED_LINES = 10
-_ERROR_AFTER_PARSING = re.compile(r"E[2-9]\d+")
+_ERROR_AFTER_PARSING = re.compile(r"E[2-9]\d+|(?!2$)\d+")
 
 
 def load(target: Target, *, call_main: bool = True) -> list[Tool]:
@@ -81,7 +81,9 @@ def load_one(target: Target) -> Tool:
 def describe(app: Tooli, *, name: str | None = None, overlay: Path | None = None) -> Tool:
     """The tool of an app that this process has already imported."""
     address, file = running_address(app, app.module)
-    found = Found(Caught(app), address, file, starts_program=address.attribute is not None)
+    found = Found(
+        Caught(app), address, file, starts_program=bool(address.attribute) or app.module == "__main__"
+    )
     tool, check = describe_found(found, name=name, folder=Path())
     return _complete(tool, overlay, partial(refusals, check))
 

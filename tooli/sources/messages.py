@@ -14,6 +14,7 @@ TIMEOUT_VARIABLE = "TOOLI_LOAD_TIMEOUT"
 
 # Precedes each message, because a `.pth` file can print before the worker takes over stdout.
 _MARK = b"tooli-message\n"
+_PLAIN_TYPES: tuple[type[Any], ...] = (int, float, dict, list, tuple)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _PlainPickler(pickle.Pickler):
         if isinstance(value, ToolError):
             base = next(each for each in type(value).__mro__ if each.__module__ == ToolError.__module__)
             return base, (value.message, value.code, value.suggestion)
-        for plain in (int, float, dict, list, tuple):
+        for plain in _PLAIN_TYPES:
             if isinstance(value, plain):
                 return plain, (plain(value),)
         return str, (str.__str__(value) if isinstance(value, str) else str(value),)

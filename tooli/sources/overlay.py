@@ -1,6 +1,5 @@
 """Adds an overlay's metadata to the spec of an app whose code does not have it."""
 
-import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from tooli.formats.located import InvalidFileError, KeyPath, Problem
 from tooli.sources import metadata
 from tooli.sources.overlay_format import CommandEntry, ExampleEntry, read_overlay
 from tooli.spec.lines import example_args, groups_above, label
-from tooli.spec.model import CommandSpec, CustomSection, Example, Output, ParamSpec, ToolSpec, Workflow
+from tooli.spec.model import CommandSpec, CustomSection, Example, ParamSpec, ToolSpec, Workflow
 from tooli.spec.text import shorten
 
 
@@ -158,11 +157,6 @@ class _Merge:
                 metadata.example(data, "The example"),
                 group_args={groups.get(name, name): tuple(words) for name, words in entry.group_args.items()},
             )
-            if example.output and not self._spec.conventions and not isinstance(example.output.value, str):
-                # What such a program prints is text, even where YAML read it as a number or a list.
-                example = replace(
-                    example, output=Output(value=json.dumps(example.output.value, ensure_ascii=False))
-                )
             self._places[example_args(self._spec, command, example)] = (
                 f"{self._path}:{self._document.line(where)}: "
             )

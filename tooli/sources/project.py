@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from typing import Any
 from tooli.errors import InputError
 from tooli.files import read_text
 from tooli.sources.address import Address
+from tooli.sources.frameworks.kinds import kind_of
 from tooli.sources.project_facts import project_facts, table
 from tooli.spec.model import Project
 from tooli.spec.text import slug
@@ -38,9 +40,11 @@ class Package:
     files: tuple[Path, ...] = ()
 
     def scripts_for(self, address: Address) -> list[str]:
-        """The scripts that lead to the address, or else to a `main` beside it."""
+        """The scripts that lead to the address, or else to a plain `main` beside it."""
         exact = [name for name, to in self.scripts.items() if to == f"{address.module}:{address.attribute}"]
-        return exact or [name for name, to in self.scripts.items() if to == f"{address.module}:main"]
+        if exact or kind_of(getattr(sys.modules.get(address.module), "main", None)):
+            return exact
+        return [name for name, to in self.scripts.items() if to == f"{address.module}:main"]
 
     def provides(self, program: str) -> bool:
         """Whether this is the program's own package, and not one that merely holds its file."""
@@ -133,7 +137,9 @@ def _from_source(root: Path, app_file: Path, address: Address) -> Package:
         return replace(_from_metadata(address), project=facts, files=files)
 
     texts = _texts(project)
-    poetry_urls = {label: texts[label] for label in ("repository", "homepage") if label in texts}
+    poetry_urls: dict[str, str] = {
+        label: texts[label] for label in ("repository", "homepage") if label in texts
+    }
     return Package(
         name=texts.get("name", ""),
         summary=texts.get("description", ""),
@@ -146,13 +152,14 @@ def _from_source(root: Path, app_file: Path, address: Address) -> Package:
 
 
 def _from_metadata(address: Address) -> Package:
-    """The installed distribution with a script that leads into the app's top-level package."""
-    from importlib.metadata import entry_points
+    """The installed distribution with a script that leads into the app's package, or with its name."""
+    from importlib.metadata import distributions, entry_points
 
     top = address.module.partition(".")[0]
     entries = [each for each in entry_points(group="console_scripts") if each.module.partition(".")[0] == top]
     entries.sort(key=lambda each: (each.name != address.script, each.module != address.module))
-    if not entries or (distribution := entries[0].dist) is None:
+    distribution = entries[0].dist if entries else next(iter(distributions(name=top)), None)
+    if distribution is None:
         return Package()
 
     metadata = distribution.metadata.json

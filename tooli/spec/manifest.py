@@ -72,9 +72,10 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
+    model: type = type(value)
     return {
         name: _plain(item)
-        for name, default in _defaults(type(value)).items()
+        for name, default in _defaults(model).items()
         if (item := getattr(value, name)) != default
     }
 

@@ -1,12 +1,13 @@
 """Tries command lines on a Click or Typer app's own parser, without running any callback or prompt."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from tooli.errors import InputError
 from tooli.sources.frameworks.click_params import default_of
-from tooli.sources.frameworks.click_tree import is_group
 from tooli.sources.frameworks.click_types import converts_harmlessly
 from tooli.sources.frameworks.kinds import class_names
 from tooli.sources.tooli_app import is_placeholder
@@ -29,20 +30,21 @@ class LineCheck:
             self._parse(self._root, self._name, list(args), None, self._settings)
         except _Answered:
             return
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             names = class_names(error)
             if names & {"NoArgsIsHelpError", "Exit"}:
                 raise InputError("It only prints the help: a command or an argument is missing.") from None
             if "ClickException" in names:
-                raise InputError(error.format_message()) from None  # type: ignore[attr-defined]
-            raise
+                raise InputError(error.format_message()) from None  # type: ignore[union-attr]
+            # A group's own code may fail to open a placeholder, which says nothing about the line.
+            if not any(map(is_placeholder, args)):
+                raise
 
     def _parse(
         self, command: Any, name: str, args: list[str], parent: Any, settings: dict[str, Any]
     ) -> list[str]:
         """Parse one command and those below it. Gives the words that are left for the next in a chain."""
-        for param in command.params:
-            _disarm(param)
+        _disarm(command)
         # A command that prints its help when given nothing is still a true name for that command.
         command.no_args_is_help = command.no_args_is_help and is_group(command)
         ctx = command.make_context(name, args, parent=parent, **settings)
@@ -62,20 +64,42 @@ class LineCheck:
         return []
 
 
-def _disarm(param: Any) -> None:
-    """Replace the step in which Click prompts, reads the environment, opens files and calls back."""
-    param.callback = None
-    param.handle_parse_result = partial(_take_value, param)
+def is_group(command: Any) -> bool:
+    return hasattr(command, "list_commands")
+
+
+def context_for(command: Any, name: str, parent: Any, settings: dict[str, Any]) -> Any:
+    """The context in which a command is given no words."""
+    if is_group(command):
+        # A group may prepare in `make_context` what its `list_commands` needs.
+        _disarm(command)
+        with suppress(Exception, SystemExit):
+            ctx = command.make_context(name, [], parent=parent, **{**settings, "resilient_parsing": True})
+            ctx.resilient_parsing = False
+            return ctx
+    settings = {**command.context_settings, **settings}
+    return command.context_class(command, info_name=name, parent=parent, **settings)
+
+
+def _disarm(command: Any) -> None:
+    if "get_params" not in vars(command):
+        command.get_params = partial(_disarmed, command.get_params)
+
+
+def _disarmed(get_params: Callable[[Any], list[Any]], ctx: Any) -> list[Any]:
+    """The parameters, without the step in which Click prompts, opens files and calls back."""
+    params = get_params(ctx)
+    for param in params:
+        param.handle_parse_result = partial(_take_value, param)
+    return params
 
 
 def _take_value(param: Any, ctx: Any, given: dict[str, Any], args: list[str]) -> tuple[Any, list[str]]:
     value = given.get(param.name)
     if value is None or value == () or getattr(value, "name", None) == "UNSET":
-        value = None
-        has_other_source = (
-            param.envvar or getattr(param, "prompt", None) or default_of(param, ctx) is not None
-        )
-        if param.required and not has_other_source:
+        value = default_of(param, ctx)
+        has_other_source = value is not None or param.envvar or getattr(param, "prompt", None)
+        if param.required and not (has_other_source or ctx.resilient_parsing):
             raise InputError(f"Missing {param.param_type_name} '{param.opts[0]}'.")
     elif getattr(param, "is_flag", False):
         if param.is_eager or "--version" in param.opts:
@@ -89,12 +113,15 @@ def _take_value(param: Any, ctx: Any, given: dict[str, Any], args: list[str]) ->
 
 
 def _convert(param: Any, ctx: Any, value: Any) -> None:
+    without_callback = copy.copy(param)
+    without_callback.callback = None
     try:
-        param.process_value(ctx, value)
+        without_callback.process_value(ctx, value)
     except Exception as error:
         if "BadParameter" not in class_names(error):
             raise
-        raise InputError(f"Invalid value for '{param.opts[0]}': {error.message}") from None  # type: ignore[attr-defined]
+        words = " ".join(map(str, _words(value)))
+        raise InputError(f"Invalid value '{words}' for '{param.opts[0]}': {error}") from None
 
 
 def _is_literal(word: object) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from tooli.errors import InputError
 from tooli.sources.frameworks.click_params import asks_to_confirm, deprecation, read_params
+from tooli.sources.frameworks.click_parser import context_for, is_group
 from tooli.sources.frameworks.help_text import tidy
 from tooli.sources.frameworks.kinds import class_names, kind_of
 from tooli.sources.frameworks.tree import MAX_DEPTH, Node
@@ -47,22 +48,20 @@ def declared_version(command: Any) -> str | None:
     return None
 
 
-def is_group(command: Any) -> bool:
-    return hasattr(command, "list_commands")
-
-
 def read_tree(command: Any, name: str, settings: dict[str, Any]) -> Node:
-    """The visible commands, as `--help` would list them. Nothing is parsed, so no callback runs."""
+    """The visible commands, as `--help` would list them. No callback runs."""
     return _read(command, name, None, settings, ())
 
 
 def _read(command: Any, name: str, parent: Any, settings: dict[str, Any], above: tuple[Any, ...]) -> Node:
-    ctx = command.context_class(
-        command, info_name=name, parent=parent, **{**command.context_settings, **settings}
-    )
+    ctx = context_for(command, name, parent, settings)
     plain = _without_markup if _uses_rich_markup(command) else str
     with ctx.scope(cleanup=False):
         params = read_params(command, ctx)
+        if is_group(command):  # Left out, even an optional argument would take the command's name.
+            params = tuple(
+                replace(each, required=True) if each.kind == "argument" else each for each in params
+            )
         return Node(
             name=name,
             params=tuple(replace(param, help=plain(param.help)) for param in params),
@@ -98,11 +97,22 @@ def _children(group: Any, ctx: Any, above: tuple[Any, ...]) -> list[Node]:
 def _names_by_command(group: Any, ctx: Any) -> list[tuple[Any, list[str]]]:
     """A command that was added under several names is one command with aliases. Its own name comes first."""
     found: dict[int, tuple[Any, list[str]]] = {}
-    for name in group.list_commands(ctx):
-        if (command := group.get_command(ctx, name)) is not None:
-            names = found.setdefault(id(command), (command, []))[1]
-            names.insert(0 if name == command.name else len(names), name)
+    for listed in group.list_commands(ctx):
+        # A well-known recipe for aliases registers a command as `list | ls`.
+        for name in re.split(r" ?\| ?|, ?", listed):
+            if (command := _resolve(group, ctx, name)) is not None:
+                names = found.setdefault(id(command), (command, []))[1]
+                names.insert(0 if name == command.name else len(names), name)
     return list(found.values())
+
+
+def _resolve(group: Any, ctx: Any, name: str) -> Any:
+    """The command that would run. Some lazy groups hand out a stand-in until it is resolved."""
+    command = group.get_command(ctx, name)
+    has_own_resolver = not type(group).resolve_command.__module__.endswith(("click.core", "typer.core"))
+    if command is not None and not command.hidden and has_own_resolver:
+        return group.resolve_command(ctx, [name])[1]
+    return command
 
 
 def _declared_aliases(group: Any, command: Any, name: str) -> list[str]:

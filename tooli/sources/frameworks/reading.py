@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from tooli.errors import InputError
-from tooli.sources.frameworks.help_text import HelpLine, take_calls
+from tooli.sources.frameworks.help_examples import move_examples
+from tooli.sources.frameworks.help_text import without_banner
 from tooli.sources.frameworks.kinds import class_names, kind_of
 from tooli.sources.frameworks.tree import Flattened, Node
 from tooli.sources.interception import Caught
 from tooli.spec.arguments import is_switch
-from tooli.spec.model import EnvVar, Example, ToolSpec
+from tooli.spec.model import EnvVar, ToolSpec
 
 Check = Callable[[Sequence[str]], None]
 
@@ -32,13 +32,11 @@ def read_app(caught: Caught, name: str | None, fallback_name: str) -> tuple[Tool
     """The spec of an app, and its parser. Without a `name`, it goes by its own, or else by the fallback."""
     read = (_read_argparse if kind_of(caught.app) == "argparse" else _read_click)(caught, name, fallback_name)
     root = read.root
-    finder = _ExampleFinder(root, read.check)
-    for node in root.walk():
-        node.help = take_calls(node.help, root.name, finder.adopt)
+    root.help = without_banner(root.help)
+    move_examples(root, read.check)
 
     flat = Flattened()
     flat.add(root)
-    params = [param for node in root.walk() for param in node.params]
     has_version = any("--version" in param.flags and is_switch(param) for param in root.params)
     version = _VERSION.search(read.version or "")
     spec = ToolSpec(
@@ -48,14 +46,10 @@ def read_app(caught: Caught, name: str | None, fallback_name: str) -> tuple[Tool
         version=version and version[0],
         version_flag="--version" if has_version else None,
         description=root.help or root.short_help,
-        commands=tuple(replace(each, examples=finder.examples_of(each.name)) for each in flat.commands),
+        commands=tuple(flat.commands),
         groups=tuple(flat.groups),
-        task_groups=tuple(flat.task_groups.values()),
-        env_vars=tuple(
-            {
-                each.envvar: EnvVar(name=each.envvar, description=each.help) for each in params if each.envvar
-            }.values()
-        ),
+        task_groups=flat.ordered_task_groups(),
+        env_vars=_variables(root),
     )
     return spec, read.check
 
@@ -80,67 +74,12 @@ def _read_click(caught: Caught, name: str | None, fallback_name: str) -> _Read:
     return _Read("typer" if is_typer else "click", root, check, click_tree.declared_version(command))
 
 
+def _variables(root: Node) -> tuple[EnvVar, ...]:
+    params = (param for node in root.walk() for param in node.params)
+    descriptions = {param.envvar: param.help for param in params if param.envvar}
+    return tuple(EnvVar(name=name, description=description) for name, description in descriptions.items())
+
+
 def _own_name(name: str | None) -> str | None:
     """The name that the author chose, unless it is only that of a function, or a whole `python -m` line."""
     return name if name and name not in _ANONYMOUS and " " not in name else None
-
-
-class _ExampleFinder:
-    """Files the calls in an app's help under the commands that they call."""
-
-    def __init__(self, root: Node, check: Check) -> None:
-        self._root = root
-        self._check = check
-        self._examples: dict[str, list[Example]] = {}
-
-    def examples_of(self, command: str) -> tuple[Example, ...]:
-        return tuple(self._examples.get(command, ()))
-
-    def adopt(self, line: HelpLine) -> bool:
-        """Whether the parser accepts the line. It becomes an example if it calls a visible command."""
-        if not self._accepts(line.args):
-            return False
-        node, path, group_args, words = self._root, [], {}, line.args
-        while node.children and (step := _next_command(node, words)):
-            if before := words[: step.start]:
-                group_args[" ".join(path)] = before
-            node, words = step.node, words[step.end :]
-            path.append(node.name)
-
-        printed = [
-            word
-            for depth, name in enumerate(path)
-            for word in (*group_args.get(" ".join(path[:depth]), ()), name)
-        ]
-        is_command = node.runs_alone and (bool(path) or not node.children)
-        if is_command and not {"--help", "--version"} & set(line.args) and self._accepts((*printed, *words)):
-            # Never run by validation: the files that the author had in mind are not there.
-            example = Example(args=words, group_args=group_args, description=line.remark, run=False)
-            known = self._examples.setdefault(" ".join(path), [])
-            if all((each.args, each.group_args) != (words, group_args) for each in known):
-                known.append(example)
-        return True
-
-    def _accepts(self, args: Sequence[str]) -> bool:
-        try:
-            self._check(args)
-        except InputError:
-            return False
-        return True
-
-
-@dataclass(frozen=True)
-class _Step:
-    node: Node
-    start: int
-    end: int
-    """Where the command's name is among the words. A default command has no width."""
-
-
-def _next_command(group: Node, words: Sequence[str]) -> _Step | None:
-    children = {name: child for child in group.children for name in (child.name, *child.aliases)}
-    takes_value = {flag for param in group.params if param.kind == "option" for flag in param.flags}
-    for position, word in enumerate(words):
-        if word in children and not (position and words[position - 1] in takes_value):
-            return _Step(children[word], position, position + 1)
-    return next((_Step(child, 0, 0) for child in group.children if child.is_default), None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from tooli.sources.metadata import DEFAULT_TASK_GROUP
-from tooli.spec.model import CommandSpec, GroupSpec, ParamSpec, TaskGroup
+from tooli.spec.model import CommandSpec, Example, GroupSpec, ParamSpec, TaskGroup
 from tooli.spec.text import first_sentence, one_line
 
 MAX_DEPTH = 12
@@ -28,6 +28,7 @@ class Node:
     deprecated: str | None = None
     is_default: bool = False
     needs_confirmation: bool = False
+    examples: list[Example] = field(default_factory=list)
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -71,6 +72,10 @@ class Flattened:
                 child = replace(child, deprecated=node.deprecated)
             self.add(child, f"{name} {child.name}".strip(), task_group)
 
+    def ordered_task_groups(self) -> tuple[TaskGroup, ...]:
+        """The commands at the top level come first, as they are usually the everyday ones."""
+        return tuple(sorted(self.task_groups.values(), key=lambda group: group.name != DEFAULT_TASK_GROUP))
+
 
 def _command(node: Node, name: str, task_group: str, summary: str, description: str) -> CommandSpec:
     parent = name.removesuffix(node.name)
@@ -80,6 +85,7 @@ def _command(node: Node, name: str, task_group: str, summary: str, description: 
         params=node.params,
         summary=summary,
         description=description if name else "",  # The program's own help is the tool's description.
+        examples=tuple(node.examples),
         needs_confirmation=node.needs_confirmation,
         default=node.is_default,
         aliases=tuple(parent + alias for alias in node.aliases),
