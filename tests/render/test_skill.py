@@ -12,6 +12,7 @@ from tests.render.helpers import body, command, fences, foreign_tool, headings, 
 from tooli import Annotated, Option, SecretInput, Tooli
 from tooli.annotations import Destructive, ReadOnly
 from tooli.render import documents
+from tooli.spec.model import Failure
 
 
 def validated(spec, folder):
@@ -171,3 +172,12 @@ def test_recovery_is_under_its_command_with_its_steps_and_in_the_index():
 
 def test_claude_code_gets_the_rules_first():
     assert headings(body(documents.skill(realistic(3), target="claude-code")), 2)[0] == "Critical Rules"
+
+
+def test_errors_that_commands_share_are_spelt_out_once_and_again_in_each_commands_help():
+    failures = (Failure(code="E1", meaning="No key"), Failure(code="E2", meaning="No reply"))
+    spec = foreign_tool(command("get", failures=failures), command("put", failures=failures))
+
+    assert documents.skill(spec).count("No key") == 1
+    assert "- `E1`, `E2`: as for `get`." in documents.skill(spec)
+    assert "No key" in documents.help_agent(spec, "put")

@@ -18,6 +18,7 @@ _MAX_TRIGGERS = 300
 # A description is in the context of every conversation, so what we infer is kept short.
 _MAX_INFERRED_TRIGGERS = 170
 _MAX_TASKS = 170
+_SENTENCE = re.compile(r"[A-Z][a-z]+(?: \S+){3}")
 _IMPERATIVE = re.compile(
     r"""(?:Add|Apply|Build|Check|Clean|Compare|Compute|Convert|Copy|Count|Create|Delete|Deploy|Download|Edit
         |Export|Extract|Fetch|Filter|Find|Generate|Get|Import|Insert|Inspect|Install|List|Look|Make|Merge|Move
@@ -45,7 +46,7 @@ def skill_name(spec: ToolSpec) -> str:
 
 def skill_description(spec: ToolSpec) -> str:
     """What the tool is for, what should trigger the skill, and what should not. The last is cut last."""
-    exclusions = _clause("Do NOT use for {}.", map(_phrase, spec.anti_triggers), _MAX_EXCLUSIONS, "or")
+    exclusions = _exclusions(spec)
     triggers = _triggers(spec)
     opening = f"Use this skill whenever a task calls for {shorten(_safe(spec.name), MAX_NAME)}"
     purpose = _safe(spec.description.strip().partition("\n\n")[0])
@@ -54,6 +55,12 @@ def skill_description(spec: ToolSpec) -> str:
     opening = shorten(sentence(f"{opening}: {purpose}" if purpose else opening), room)
     uses = _clause("Also use it to {}.", _tasks(spec), min(room - len(opening), _MAX_TASKS), "or")
     return " ".join(filter(None, [opening, triggers, uses, exclusions]))
+
+
+def _exclusions(spec: ToolSpec) -> str:
+    """Phrases complete the sentence, and sentences of their own are quoted."""
+    phrases = (f"'{each}'" if _SENTENCE.match(each) else each for each in map(_phrase, spec.anti_triggers))
+    return _clause("Do NOT use for {}.", phrases, _MAX_EXCLUSIONS, "or")
 
 
 def _triggers(spec: ToolSpec) -> str:

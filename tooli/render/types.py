@@ -89,7 +89,7 @@ def shape(schema: Schema, depth: int = 0) -> str:
     if row := schemas.row_of(schema):
         return f"[{shape(row, depth)}]"
     if (fields := schemas.properties(schema)) and depth < _MAX_SHAPE_DEPTH:
-        return _object_shape(fields, schema.get("required"), depth)
+        return _object_shape(fields, schema.get("required", []), depth)
     if not fields and (value := schemas.as_schema(schema.get("additionalProperties"))):
         return f"{{string: {shape(value, depth + 1)}}}"
     return " or ".join(map(compact_json, choices(schema))) or type_name(schema).partition(" (")[0]

@@ -61,7 +61,7 @@ def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block 
         yield section("", title, parameters(group.params, style), minor=True)
     yield examples(spec, command, style)
     yield from result(command, style)
-    yield section("", _RECOVERY_TITLE, failures(command), minor=True)
+    yield section("", _RECOVERY_TITLE, failures(spec, command, style), minor=True)
 
 
 def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block | None]:
@@ -75,7 +75,7 @@ def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Blo
     yield from result(command, style)
     if command.failures:
         yield Paragraph(Strong(_RECOVERY_TITLE))
-        yield failures(command)
+        yield failures(spec, command, style)
 
 
 def _summary(command: CommandSpec) -> Paragraph:
@@ -142,8 +142,14 @@ def _pipe(pipe: Pipe | None, style: Style) -> Inline:
     )
 
 
-def failures(command: CommandSpec) -> List:
-    """Each error, with the way out."""
+def failures(spec: ToolSpec, command: CommandSpec, style: Style) -> List:
+    """Each error, with the way out. A skill spells out only once a list that its commands share."""
+    first = spec.commands[0]
+    is_repeated = command is not first and len(command.failures) > 1 and command.failures == first.failures
+    if is_repeated and style.detail < Detail.REFERENCE:
+        return bullets(
+            [(spans(failure.code for failure in command.failures), ": as for ", Span(first.name), ".")]
+        )
     return List(tuple(map(_failure, command.failures)))
 
 

@@ -90,7 +90,7 @@ def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
 
 def _brief(spec: ToolSpec, command: CommandSpec, style: Style) -> List:
     calls = (Span(lines.example_line(spec, command, each), "bash") for each in shown_examples(command, style))
-    return List((*bullets([command.when_to_use, *calls]).items, *failures(command).items))
+    return List((*bullets([command.when_to_use, *calls]).items, *failures(spec, command, style).items))
 
 
 def task(spec: ToolSpec, command: CommandSpec) -> str:

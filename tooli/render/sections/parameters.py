@@ -107,6 +107,8 @@ def _default(param: ParamSpec) -> Inline:
 def _description(param: ParamSpec, siblings: Sequence[ParamSpec], style: Style) -> Inline:
     text = param.help if style.detail >= Detail.FULL else first_sentence(param.help)
     notes = list(_notes(param, siblings))
+    if style.detail == Detail.REFERENCE and not param.stdin:
+        notes += _field_notes(param)
     # For an agent, a lone phrase needs no full stop.
     is_phrase = not notes and not style.for_people
     return joined(" ", [text if is_phrase else sentence(text), *notes])
@@ -145,6 +147,13 @@ def _value_notes(param: ParamSpec) -> Iterator[Inline]:
         yield ("As ", Span("KEY=VALUE"), ".")
     if isinstance(item.get("pattern"), str):
         yield ("Must match ", Span(item["pattern"]), ".")
+
+
+def _field_notes(param: ParamSpec) -> Iterator[Inline]:
+    schema = schemas.value_schema(param)
+    for name, field in schemas.properties(schemas.row_of(schema) or schema).items():
+        if description := field.get("description"):
+            yield (Span(name), ": ", sentence(description))
 
 
 def _secret_note(param: ParamSpec) -> Inline:
