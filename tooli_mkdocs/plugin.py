@@ -83,8 +83,11 @@ class TooliPlugin(BasePlugin[TooliConfig]):  # type: ignore[no-untyped-call]
         with reported():
             self._site.complete_navigation(nav, files)
 
+    def on_page_markdown(self, markdown: str, *, page: Page, config: MkDocsConfig, files: Files) -> None:
+        self._site.before_render(page)
+
     def on_page_content(self, html: str, *, page: Page, config: MkDocsConfig, files: Files) -> None:
-        self._site.note_fences(page)
+        self._site.after_render(page)
 
     @event_priority(-90)  # The content is final, and search has read it before we add to it.
     def on_page_context(

@@ -3,7 +3,7 @@
 import logging
 from html import unescape
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -16,6 +16,7 @@ from tooli.render.llms_index import INDEX
 from tooli_mkdocs import markup, navigation, output
 from tooli_mkdocs.config import TooliConfig
 from tooli_mkdocs.patterns import Patterns
+from tooli_mkdocs.shortcut import SimpleTextShortcut
 from tooli_mkdocs.site_index import FULL_TEXT, groups_of, site_files
 from tooli_mkdocs.twins.hints import Fences, SourceRecorder, keep_hints
 from tooli_mkdocs.twins.links import twin_path
@@ -45,6 +46,7 @@ class Site:
         self._base_url = (None if is_serving else options.base_url) or config.site_url
         self._is_dirty = is_dirty
         self._recorder = SourceRecorder()
+        self._shortcut = SimpleTextShortcut()
         self._fences: dict[str, Fences] = {}
         self._files: dict[str, File] = {}
         self._navigations: list[Navigation] = []
@@ -64,8 +66,10 @@ class Site:
             self._tools, self._agent_files = publish_apps(options, root, self.skill_folders, self._base_url)
 
     def configure(self, config: MkDocsConfig) -> None:
-        """Prepare the site's Markdown for twins."""
-        keep_hints(config, self._recorder)
+        """Add to the site's Markdown extensions."""
+        extensions: list[Any] = config.markdown_extensions
+        extensions += [each for each in (self._recorder, self._shortcut) if each not in extensions]
+        keep_hints(config)
 
     def add_files(self, files: Files, config: MkDocsConfig) -> None:
         """Add the tools' pages and our assets."""
@@ -89,8 +93,13 @@ class Site:
                     # Without its HTML, MkDocs renders the page even though it has not changed.
                     Path(file.abs_dest_path).unlink(missing_ok=True)
 
-    def note_fences(self, page: Page) -> None:
+    def before_render(self, page: Page) -> None:
+        """Get ready for the page that is rendered next."""
+        self._shortcut.is_on = _is_ours(page)
+
+    def after_render(self, page: Page) -> None:
         """Keep the fences of the page that was just rendered."""
+        self._shortcut.is_on = False
         self._fences[page.file.dest_uri] = self._recorder.take()
 
     def take_page(self, page: Page) -> None:
@@ -102,7 +111,7 @@ class Site:
         self._pages[path] = None if _is_private(page) else rendered
 
         self._content = page.content
-        if self._branch and page.file.generated_by == "tooli":
+        if _is_ours(page):
             page.content = content = markup.tool_page(content)
         if self._options.controls and (twin_url := self._twin_url(page)):
             page.content = markup.control(twin_url) + content
@@ -138,6 +147,10 @@ class Site:
         if not self._with_twin(page.file):
             return None
         return get_relative_url(quote(twin_path(page.file.dest_uri)), page.url)
+
+
+def _is_ours(page: Page) -> bool:
+    return page.file.generated_by == "tooli"
 
 
 def _is_private(page: Page) -> bool:

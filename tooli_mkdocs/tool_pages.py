@@ -14,7 +14,7 @@ from tooli.render import documents
 from tooli.render.llms import tool_entries
 from tooli.render.llms_index import Entry, note
 from tooli.render.markdown import emit
-from tooli.render.outline import Link, Table, section
+from tooli.render.outline import Link, Paragraph, Table, section
 from tooli.spec.model import ToolSpec
 from tooli.spec.text import first_sentence
 from tooli_mkdocs.navigation import Branch, Leaf
@@ -110,7 +110,10 @@ def _catalogue(tools: Sequence[ToolPages]) -> str:
         section("", category, Table(("Tool", "What it does", "Commands"), tuple(map(_row, members))))
         for category, members in _by_category(tools).items()
     ]
-    return emit([section("", _TITLE, *sections)], "python-markdown")
+    introduction = Paragraph(
+        f"The {len(tools):,} tools on this site. Each has a manual, and a skill for agents."
+    )
+    return emit([section("", _TITLE, introduction, *sections)], "python-markdown")
 
 
 def _row(tool: ToolPages) -> tuple[Link, str, str]:

@@ -6,8 +6,8 @@ from tooli.render.frontmatter import skill_name
 from tooli.render.llms_index import Entry, Index, Section, index_files, index_text
 from tooli.render.markdown import emit_inline
 from tooli.render.outline import Inline, joined, spans
-from tooli.render.paths import file_stems
 from tooli.render.sections.commands import by_task_group
+from tooli.render.skill import reference_paths
 from tooli.spec import lines
 from tooli.spec.model import ToolSpec
 from tooli.spec.sections import section_id
@@ -50,7 +50,7 @@ def _tools_index(specs: Sequence[ToolSpec]) -> Index:
     sections = []
     for spec in specs:
         folder = f"skills/{skill_name(spec)}"
-        paths = {group: f"{folder}/{path}" for group, path in _reference_paths(spec).items()}
+        paths = {group: f"{folder}/{path}" for group, path in reference_paths(spec).items()}
         sections.append(Section(spec.name, tuple(tool_entries(spec, None, paths))))
 
     names = listing(spec.name for spec in specs)
@@ -61,11 +61,6 @@ def _tools_index(specs: Sequence[ToolSpec]) -> Index:
         details="Read a tool's skill before you call it. Each link leads to Markdown.",
         sections=tuple(sections),
     )
-
-
-def _reference_paths(spec: ToolSpec) -> dict[str, str]:
-    stems = file_stems((group.name for group, _ in by_task_group(spec)), reserved=["guide"])
-    return {name: f"references/{stem}.md" for name, stem in stems.items()}
 
 
 def _workflows(spec: ToolSpec) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from tooli_mkdocs.twins import syntax
 from tooli_mkdocs.twins.hints import Fences
 from tooli_mkdocs.twins.inline import InlineWriter, footnote_label, formula, one_line
 from tooli_mkdocs.twins.tables import table
-from tooli_mkdocs.twins.tree import BLOCK_TAGS, HEADINGS, Node, children, classes
+from tooli_mkdocs.twins.tree import BLOCK_TAGS, HEADINGS, Node, children, classes, elements_before
 
 Blocks = Iterator[str]
 
@@ -32,7 +32,7 @@ class BlockWriter:
 
     def _blocks(self, nodes: Iterable[Node]) -> list[str]:
         blocks: list[str] = []
-        for are_blocks, run in groupby(nodes, key=_is_block):
+        for are_blocks, run in groupby(filter(_matters, nodes), key=_is_block):
             if are_blocks:
                 for node in run:
                     blocks.extend(self._block(node))
@@ -61,9 +61,9 @@ class BlockWriter:
 
     def _label(self, node: Node, prefix: str = "") -> Blocks:
         """A line that introduces what follows it."""
-        if _holds_blocks(node):
+        if node.tag in HEADINGS or _holds_blocks(node):
             yield _bold(prefix.rstrip(": "))
-            yield from self.content(node)
+            yield from self._heading(node) if node.tag in HEADINGS else self.content(node)
         else:
             yield _bold(prefix + " ".join(syntax.lines(self._inline.content(node))))
 
@@ -76,9 +76,9 @@ class BlockWriter:
         )
 
         # A fence cannot hold the cross-references of a signature.
-        links = {link.attrs.sget("href"): link.text() for link in node.css("a[href]") if link.text().strip()}
+        links = [link for link in node.css("a[href]") if link.text().strip()]
         if links:
-            yield "See " + ", ".join(self._inline.link(label, href) for href, label in links.items()) + "."
+            yield f"See {', '.join(self._inline.link(link.text(), link.attrs.sget('href')) for link in links)}."
 
     def _language(self, node: Node, holders: list[Node], text: str) -> str:
         matches = (_LANGUAGE_CLASS.fullmatch(name) for holder in holders for name in classes(holder))
@@ -86,6 +86,8 @@ class BlockWriter:
         # Pygments calls every language that it does not know "text".
         if language in ("", "text"):
             language = self._fences.language_of(text) or language
+        if "arithmatex" in classes(node):
+            return "math"
         return language or next((name for name in classes(node) if name not in _NOT_A_LANGUAGE), "")
 
     def _math(self, node: Node) -> Blocks:
@@ -93,6 +95,10 @@ class BlockWriter:
 
     def _quote(self, node: Node) -> Blocks:
         yield _quoted(self.content(node))
+
+    def _edit(self, node: Node) -> Blocks:
+        """Whole blocks that are marked as deleted or inserted."""
+        yield _quoted(["**Deleted**" if node.tag == "del" else "**Inserted**", *self.content(node)])
 
     def _admonition(self, node: Node) -> Blocks:
         """Its kind and title in bold, quoted with its body so that its end is clear."""
@@ -109,7 +115,8 @@ class BlockWriter:
 
     def _tabs(self, node: Node) -> Blocks:
         """Each tab's label, then its content. The newer markup keeps the two in separate lists."""
-        labels, panels = [], []
+        labels: list[Node] = []
+        panels: list[Node] = []
         for part in node.iter():
             if part.tag == "label":
                 labels.append(part)
@@ -128,9 +135,12 @@ class BlockWriter:
         start = node.attrs.sget("start")
         first = int(start) if start.isdecimal() and len(start) < 9 else 1
         elements = (item for item in children(node) if item.is_element_node or item.text().strip())
+        # Only another marker keeps two lists in a row apart.
+        lists_before = takewhile(lambda other: other.tag == node.tag, elements_before(node))
+        bullet, delimiter = (("-", "."), ("*", ")"))[sum(1 for _ in lists_before) % 2]
         items = []
         for number, item in enumerate(elements, first):
-            marker = f"{number}. " if node.tag == "ol" else "- "
+            marker = f"{number}{delimiter} " if node.tag == "ol" else f"{bullet} "
             blocks = self.content(item) if item.tag == "li" else self._blocks([item])
             if item.tag == "li" and (anchor := self._inline.anchor(item)):
                 blocks.append(anchor)
@@ -179,15 +189,22 @@ _BY_CLASS: dict[str, _Writer] = {
 _BY_TAG: dict[str, _Writer] = {
     "a": BlockWriter._card,
     "blockquote": BlockWriter._quote,
+    "del": BlockWriter._edit,
     "details": BlockWriter._admonition,
     "dt": BlockWriter._label,
-    "hr": lambda writer, node: iter(["***"]),
+    "hr": lambda writer, node: iter(["___"]),
+    "ins": BlockWriter._edit,
     "ol": BlockWriter._list,
     "p": BlockWriter._paragraph,
     "pre": BlockWriter._code,
     "table": BlockWriter._table,
     "ul": BlockWriter._list,
 }
+
+
+def _matters(node: Node) -> bool:
+    """Whether a node is more than the line break that follows a block."""
+    return node.text_content != "\n" or (node.prev is not None and node.prev.tag not in BLOCK_TAGS)
 
 
 def _is_block(node: Node) -> bool:

@@ -71,12 +71,9 @@ class _Record(Preprocessor):
         return lines
 
 
-def keep_hints(config: MkDocsConfig, recorder: SourceRecorder) -> None:
+def keep_hints(config: MkDocsConfig) -> None:
     """Set up the site's Markdown extensions so that its HTML can be turned back."""
-    extensions: list[Any] = config.markdown_extensions
-    if recorder not in extensions:
-        extensions.append(recorder)
-    if "pymdownx.highlight" in extensions:
+    if "pymdownx.highlight" in config.markdown_extensions:
         # mkdocstrings highlights signatures and source code that no fence ever held.
         config.mdx_configs.setdefault("pymdownx.highlight", {})["pygments_lang_class"] = True
     emoji = config.mdx_configs.get("pymdownx.emoji", {})

@@ -12,6 +12,7 @@ _KEPT_AS_HTML = {"sub", "sup", "ins", "mark", "u"}
 _EMBEDS = {"iframe", "video", "audio", "embed", "object"}
 _EMOJI_CLASSES = {"twemoji", "emojione", "gemoji", "emoji"}
 _MATH_DELIMITERS = re.compile(r"^\s*\\[(\[]|\\[)\]]\s*$")
+_NOTHING_SPECIAL = re.compile(r"[^\t\r\n\f*`\\_~<&\[\]$]*+")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 
 
@@ -26,6 +27,9 @@ class InlineWriter:
 
     def content(self, node: Node) -> str:
         """The Markdown of everything inside `node`."""
+        only = node.first_child
+        if only is not None and only.next is None:
+            return self._node(only)
         return self.run(children(node))
 
     def run(self, nodes: Iterable[Node]) -> str:
@@ -34,6 +38,8 @@ class InlineWriter:
 
     def text(self, text: str) -> str:
         """Plain text, spaced as a browser shows it."""
+        if _NOTHING_SPECIAL.fullmatch(text) and "  " not in text:
+            return text
         return syntax.escape(_SPACES.sub(" ", text), in_link=self._in_link, dollars=self._has_math)
 
     def anchor(self, node: Node) -> str:

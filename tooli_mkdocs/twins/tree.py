@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
-__all__ = ["BLOCK_TAGS", "HEADINGS", "Node", "children", "classes", "parse"]
+__all__ = ["BLOCK_TAGS", "HEADINGS", "Node", "children", "classes", "elements_before", "parse"]
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 BLOCK_TAGS = HEADINGS | {
@@ -31,7 +31,7 @@ def parse(html: str) -> Node:
     for numbers in reversed(body.css("table > tbody > tr > td.linenos")):
         _unwrap_numbered_code(numbers)
     for pre in body.css("span.filename + pre"):
-        caption = next(node for node in _earlier_siblings(pre) if node.tag == "span")
+        caption = next(elements_before(pre))
         pre.attrs["title"] = caption.text()
         caption.decompose()
     return body
@@ -47,6 +47,15 @@ def classes(node: Node) -> list[str]:
     return node.attrs.sget("class").split() if node.is_element_node else []
 
 
+def elements_before(node: Node) -> Iterator[Node]:
+    """The elements beside `node` that precede it, nearest first."""
+    sibling = node.prev
+    while sibling is not None:
+        if sibling.is_element_node:
+            yield sibling
+        sibling = sibling.prev
+
+
 def _unwrap_numbered_code(numbers: Node) -> None:
     """Pygments lays out code with line numbers as a table."""
     table = numbers
@@ -55,8 +64,3 @@ def _unwrap_numbered_code(numbers: Node) -> None:
     for part in table.css("span.filename, td.code pre"):
         table.insert_before(part)
     table.decompose()
-
-
-def _earlier_siblings(node: Node) -> Iterator[Node]:
-    while (previous := node.prev) is not None:
-        yield (node := previous)
