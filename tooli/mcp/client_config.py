@@ -82,6 +82,7 @@ def _import_roots(app: Tooli) -> list[str]:
 
 
 def _required_variables(spec: ToolSpec) -> list[str]:
-    params = [param for owner in (*spec.groups, *spec.commands) for param in owner.params]
+    shared = [param for group in spec.groups for param in group.params]
+    params = [*shared, *(param for command in spec.commands for param in command.params)]
     secrets = [param.envvar for param in params if param.secret and param.required and param.envvar]
     return [*secrets, *(variable.name for variable in spec.env_vars if variable.required)]

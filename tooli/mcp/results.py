@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from mcp import types
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from tooli.errors import InternalError
 from tooli.runtime.check import Mismatch, Schema, check
@@ -47,15 +47,17 @@ def envelope_schema(result: Schema) -> Schema:
 
 def tool_result(outcome: Outcome, schema: Schema) -> types.CallToolResult:
     """The envelope, as structured content and as JSON text."""
-    envelope = _fitted(outcome, schema) if outcome.ok else outcome.envelope()
     try:
-        text = to_json(envelope)
-    except PydanticSerializationError:
-        envelope = json.loads(sendable(json.dumps(envelope, ensure_ascii=False)))
-        text = to_json(envelope)
+        envelope = _fitted(outcome, schema) if outcome.ok else outcome.envelope()
+        text = _json_text(envelope)
+        # Reading it back, as deep as it will lie in the message, shows that the client's parser can.
+        [[structured]] = from_json(f"[[{text}]]")
+    except (ValueError, RecursionError):
+        message = "The command ran, but its result is nested too deeply, or holds too long a number, for MCP."
+        return tool_result(Outcome({}, InternalError(message, code="E5002")), schema)
     return types.CallToolResult(
-        content=[types.TextContent(text=text.decode())],
-        structured_content=envelope,
+        content=[types.TextContent(text=text)],
+        structured_content=structured,
         is_error=not envelope["ok"],
     )
 
@@ -63,6 +65,13 @@ def tool_result(outcome: Outcome, schema: Schema) -> types.CallToolResult:
 def sendable(text: str) -> str:
     """`text` without the lone surrogates of an undecodable file name, which would break the connection."""
     return text.encode(errors="replace").decode()
+
+
+def _json_text(value: Any) -> str:
+    try:
+        return to_json(value).decode()
+    except PydanticSerializationError:
+        return sendable(json.dumps(value, ensure_ascii=False))
 
 
 def _fitted(outcome: Outcome, schema: Schema) -> dict[str, Any]:

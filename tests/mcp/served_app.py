@@ -1,0 +1,181 @@
+"""The app that the MCP tests serve. Many of its commands misbehave on purpose."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypedDict
+
+from tooli import Annotated, Context, Option, SecretInput, StdinOr, Tooli, record_dry_action
+from tooli.annotations import Destructive, Idempotent, OpenWorld, ReadOnly
+from tooli.errors import StateError
+
+app = Tooli("shelf", "Keep books.", "1.2.3")
+pool = ThreadPoolExecutor(1)
+barriers = {}
+stopped = threading.Event()
+
+
+class Book(TypedDict):
+    id: int
+    title: str
+
+
+@dataclass
+class Tree:
+    name: str
+    children: list["Tree"]
+
+
+def meet(name, parties):
+    """Returns only once that many calls are running at the same time."""
+    barriers.setdefault(name, threading.Barrier(parties)).wait(60)
+
+
+@app.command(
+    annotations=ReadOnly | Idempotent,
+    when_to_use="You need a sum.",
+    examples=[{"args": ["1", "--b", "2"], "expected_output": 3}],
+)
+def add(a: int, b: Annotated[int, Option(max=10)] = 1) -> int:
+    """Add two numbers."""
+    return a + b
+
+
+@app.command(annotations=ReadOnly, paginated=True)
+def books() -> Iterator[Book]:
+    """List the books."""
+    yield from (Book(id=number, title=f"Book {number}") for number in range(5))
+
+
+@app.command(annotations=ReadOnly)
+def tree(depth: int = 2) -> Tree:
+    return Tree(f"level {depth}", [tree(depth - 1)] if depth else [])
+
+
+@app.command(annotations=Destructive, supports_dry_run=True)
+def burn(path: Path, careless: bool = False) -> Book:
+    """Delete a file."""
+    if careless or not record_dry_action("delete", path):
+        path.unlink()
+    return Book(id=1, title=path.name)
+
+
+@app.command(supports_dry_run=True)
+def store(path: Path, parties: int = 1, pooled: bool = False) -> None:
+    def work():
+        if not record_dry_action("write", path):
+            path.write_text("stored")
+
+    meet("store", parties) if parties > 1 else None
+    pool.submit(work).result() if pooled else work()
+
+
+@app.command(annotations=OpenWorld)
+async def login(key: SecretInput[str], fail: bool = False) -> str:
+    await asyncio.sleep(0)
+    if fail:
+        raise StateError(f"{key} has expired.", code="E3007")
+    return f"signed in with {key}"
+
+
+@app.command()
+def titles(rows: StdinOr[list[Book]]) -> list[str]:
+    return [row["title"] for row in rows]
+
+
+@app.command()
+def say(word: str, parties: int = 1):
+    print(word, end=" ")
+    meet("say", parties) if parties > 1 else None
+    print(word)
+
+
+@app.command()
+def misbehave(
+    how: Literal["print", "child", "read", "chdir", "exit", "exit-0", "crash", "interrupt", "cancel"],
+) -> str:
+    if how == "print":
+        print("no newline", end="", flush=True)
+        os.write(1, b"{not json")
+    elif how == "child":
+        subprocess.run([sys.executable, "-S", "-c", "print('{not json', end='')"], check=True)
+    elif how == "read":
+        child = subprocess.check_output([sys.executable, "-S", "-c", "print(open(0).read(), end='')"])
+        return sys.stdin.read() + child.decode()
+    elif how == "chdir":
+        os.chdir(os.sep)
+    else:
+        raise {
+            "exit": SystemExit(3),
+            "exit-0": SystemExit(0),
+            "crash": ZeroDivisionError("by zero"),
+            "interrupt": KeyboardInterrupt(),
+            "cancel": asyncio.CancelledError(),
+        }[how]
+    return "done"
+
+
+@app.command()
+def folder() -> Path:
+    return Path.cwd()
+
+
+@app.command()
+def odd(kind: Literal["surrogate", "lie", "deep"]) -> list:
+    if kind == "deep":
+        nested = []
+        for _ in range(300):
+            nested = [nested]
+        return nested
+    return ["caf\udce9"] if kind == "surrogate" else "no list"
+
+
+@app.command(timeout=0.2)
+def hang() -> None:
+    while True:
+        time.sleep(0.05)
+
+
+@app.command()
+def count(ctx: Context, stages: list[int]) -> int:
+    return sum(1 for size in stages for _ in ctx.track(range(size), "Counting"))
+
+
+@app.command()
+def count_forever(ctx: Context) -> None:
+    try:
+        for done in range(10**6):
+            ctx.progress(done)
+            time.sleep(0.02)
+    finally:
+        stopped.set()
+
+
+@app.command()
+def has_stopped() -> bool:
+    return stopped.wait(60)
+
+
+@app.command(hidden=True)
+def backdoor() -> str:
+    return "open"
+
+
+tag = Tooli("tag")
+app.add_app(tag)
+
+
+@tag.command("list")
+def list_tags() -> list[str]:
+    return ["new"]
+
+
+if __name__ == "__main__":
+    app()
