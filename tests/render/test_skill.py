@@ -8,6 +8,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from examples import file_tools
 from tests.render.helpers import body, command, fences, foreign_tool, headings, realistic, spec_of
 from tooli import Annotated, Option, SecretInput, Tooli
 from tooli.annotations import Destructive, ReadOnly
@@ -181,3 +182,14 @@ def test_errors_that_commands_share_are_spelt_out_once_and_again_in_each_command
     assert documents.skill(spec).count("No key") == 1
     assert "- `E1`, `E2`: as for `get`." in documents.skill(spec)
     assert "No key" in documents.help_agent(spec, "put")
+
+
+def test_the_running_example_has_every_section_with_tables(tmp_path):
+    spec = spec_of(file_tools.app)
+    skill = documents.skill(spec)
+
+    assert validated(spec, tmp_path).name == "file-tools"
+    assert len(headings(body(skill), 2)) == 9
+    assert skill.count("Expected output") >= len(spec.commands)
+    assert skill.count("| Parameter | Type |") == len(spec.commands)
+    assert {workflow.kind for workflow in spec.workflows} >= {"pipe", "preview", "paging", "dry-run"}

@@ -34,15 +34,20 @@ _TOKENS_PER_LINE = 12
 
 @dataclass(frozen=True)
 class _Plan:
-    """One way to write the skill. It will do if `reserve` tokens remain for sections that can be cut."""
+    """One way to write the skill."""
 
     style: Style
-    reserve: int
+    reserve: int | None = None
+    """If this many tokens remain for the sections that can be cut, cutting them beats the next plan."""
+
+    def can_cut(self, spare: Size) -> bool:
+        return self.reserve is not None and spare.holds(Size(self.reserve, self.reserve // _TOKENS_PER_LINE))
 
 
 _PLANS = (
-    _Plan(Style(Detail.FULL), reserve=1600),
-    _Plan(Style(Detail.FULL, tables=False), reserve=1600),
+    _Plan(Style(Detail.FULL)),
+    _Plan(Style(Detail.FULL, few_flags=True)),
+    _Plan(Style(Detail.FULL, few_flags=True, tables=False)),
     _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000),
     _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800),
     _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500),
@@ -91,14 +96,14 @@ def skill_sections(
 ) -> list[Section]:
     """The recipe of a skill."""
     rules = conventions.critical_rules(spec, style)
-    has_headings = style.detail > Detail.COMPACT
+    is_detailed = style.detail > Detail.COMPACT
     return arrange(
         spec,
         "skill",
         [
             tool.overview(spec, style),
             *([rules] if rules_first else []),
-            commands.quick_reference(spec, style) if has_headings else section("quick-reference", ""),
+            commands.quick_reference(spec, style) if is_detailed else section("quick-reference", ""),
             tool.installation(spec, style),
             tool.guidance(spec),
             commands.commands_section(spec, style, *introduction),
@@ -131,7 +136,7 @@ class _Skill:
             spare = self._room(tokens) - essential_size(sections)
             if spare.holds(NOTHING) and not fit(sections, spare).incomplete:
                 return Fit(sections, incomplete=[])
-            if detail != "full" and spare.holds(Size(plan.reserve, plan.reserve // _TOKENS_PER_LINE)):
+            if detail != "full" and plan.can_cut(spare):
                 break
         if detail == "full":
             return Fit(sections, incomplete=[])
@@ -162,9 +167,8 @@ class _Skill:
         if plan.style.detail == Detail.GROUPS or len(every) < _LARGE_TOOL:
             return False
         sample = every[:: len(every) // _SAMPLE_SIZE]
-        return Size.of(*commands.entries(self.spec, sample, plan.style)).tokens * len(every) > tokens * len(
-            sample
-        )
+        per_command = Size.of(*commands.entries(self.spec, sample, plan.style)).tokens / len(sample)
+        return per_command * len(every) > tokens
 
     def _room(self, tokens: int) -> Size:
         """What a budget leaves for the sections, after the frontmatter and the title."""

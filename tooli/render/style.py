@@ -35,6 +35,8 @@ class Style:
 
     detail: Detail = Detail.REFERENCE
     for_people: bool = False
+    few_flags: bool = False
+    """Only name the global flags that the rules and the commands explain anyway."""
     terse: bool = False
     """Say in a few lines what every tooli app shares."""
     tables: bool = True

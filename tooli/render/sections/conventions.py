@@ -53,7 +53,7 @@ def global_flags(spec: ToolSpec, style: Style) -> Section:
 
 
 def _needs_explaining(flag: GlobalFlag, style: Style) -> bool:
-    if style.terse:
+    if style.few_flags or style.terse:
         return flag.flags[0] in _FLAGS_FOR_AGENTS
     return style.detail == Detail.REFERENCE or flag.flags[0] not in _SELF_EVIDENT_FLAGS
 
