@@ -47,7 +47,7 @@ def _page(
     for count, row in enumerate(rows):
         if budget:
             row = to_json(row)
-            spent += estimate_skill_tokens(json_line(row)) + 1
+            spent += estimate_skill_tokens(json_line([row])) + 1
         # A first row is given whatever its size, or the cursor would never move.
         if count == limit or (budget and count and spent > budget):
             meta.update(truncated=True, next_cursor=str(start + count))
