@@ -43,11 +43,11 @@ def examples(spec: ToolSpec, command: CommandSpec, style: Style) -> Section:
 
 
 def _example(spec: ToolSpec, command: CommandSpec, example: Example, style: Style) -> Iterator[Block]:
-    files = _files(example) if style.detail == Detail.REFERENCE else ""
-    if caption := joined(
-        " ", [one_line(example.description).rstrip(".:"), files and ("(given ", files, ")")]
-    ):
-        yield Paragraph((caption, ":"))
+    description = one_line(example.description).rstrip(".:")
+    if example.files and style.detail == Detail.REFERENCE:
+        yield Paragraph((f"{description}, given " if description else "Given ", _files(example), ":"))
+    elif description:
+        yield Paragraph((description, ":"))
     yield Code(lines.example_line(spec, command, example), "bash")
 
     if example.expected_error:
