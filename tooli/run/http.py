@@ -248,7 +248,7 @@ def _opened(request: Request, read_timeout: float | None) -> Iterator[httpx2.Res
                 if reply.next_request is None:
                     yield reply
                     return
-            outgoing = _redirected(request, outgoing.url, reply.next_request)
+            outgoing = _redirected(request, outgoing, reply.next_request)
         raise ToolRuntimeError(f"{request} was redirected more than {MAX_REDIRECTS} times.", code="E4011")
     # The library's own messages can quote the address, secrets and all, so they are not chained.
     except (httpx2.TimeoutException, TimeoutError):
@@ -259,12 +259,14 @@ def _opened(request: Request, read_timeout: float | None) -> Iterator[httpx2.Res
         raise NetworkError(f"{request} failed: {excerpt(str(error), request.secrets)}") from None
 
 
-def _redirected(request: Request, source: httpx2.URL, onward: httpx2.Request) -> httpx2.Request:
+def _redirected(request: Request, sent: httpx2.Request, onward: httpx2.Request) -> httpx2.Request:
     """The next request of a redirect, without credentials if it leaves the server."""
-    target = onward.url
+    source, target = sent.url, onward.url
     request.check_address(str(target))
     upgrade = source.host == target.host and target.scheme == "https" and not (source.port or target.port)
     if upgrade or (source.scheme, source.netloc) == (target.scheme, target.netloc):
+        if "cookie" in sent.headers:  # The library drops it, to fill in its jar's.
+            onward.headers["cookie"] = sent.headers["cookie"]
         return onward
 
     def holds_secret(text: str) -> bool:

@@ -112,7 +112,7 @@ def app_of(path: Path, typed: str) -> Tooli:
     return app
 
 
-def read(path: Path, folder: Path = Path(), within: Path | None = None) -> tuple[Tooli, ToolSpec]:
+def read(path: Path, folder: Path = Path()) -> tuple[Tooli, ToolSpec]:
     """The app of a path and its raw spec, whose command lines work in `folder`."""
     from tooli.sources.tooli_app import describe_app
 

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from tooli.annotations import Behavior, Destructive, Idempotent, OpenWorld, ReadOnly
@@ -14,9 +15,10 @@ from tooli.run.aitool.describe import enrich
 from tooli.run.aitool.errors import ValidationError, handler_for
 from tooli.run.aitool.runner import Lookup, Runner, Settings
 from tooli.runtime.app import Tooli
-from tooli.runtime.command import CommandOptions
+from tooli.runtime.command import Command, CommandOptions
 from tooli.runtime.context import Context, record_dry_action
 from tooli.runtime.params import ABSENT, REQUIRED, Param
+from tooli.runtime.parser import spellings
 from tooli.runtime.terminal import escape_controls
 from tooli.runtime.types import ValueType
 
@@ -24,9 +26,19 @@ _BASE_URL = "tooli:base_url"
 _TAKEN_FLAGS = ("--json", "--help", "--schema", "--help-agent")
 
 
+class _OneTool(Tooli):
+    def run(self, args: Sequence[str] | None = None) -> int:
+        """Put in the tool's name where its own flag, such as `--text WORD`, would pass for a global one."""
+        words = list(sys.argv[1:] if args is None else args)
+        command = self.entries[self.title]
+        own = spellings(command.params) if isinstance(command, Command) else {}
+        leading_flags = takewhile(lambda word: word.startswith("-"), words[:-1])
+        return super().run([self.title, *words] if any(flag in own for flag in leading_flags) else words)
+
+
 def build_app(definition: Definition) -> Tooli:
     """An app with one command, whose name may be left out."""
-    app = Tooli(definition.name, definition.description, definition.version)
+    app = _OneTool(definition.name, definition.description, definition.version)
     add_tool(app, definition, definition.name, default=True)
     app.amend = partial(enrich, definition=definition)
     return app
@@ -59,7 +71,8 @@ class _Command:
         self._runner = Runner(definition)
         self._lookup = lookup
 
-    def call(self, ctx: Context, **params: Any) -> Any:
+    def call(self, _tooli_context: Context, **params: Any) -> Any:
+        ctx = _tooli_context  # A tool may have a parameter named `ctx`.
         definition, base_url = self._runner.definition, params.pop(_BASE_URL, None)
         if ctx.dry_run:
             self._runner.contract.check_input(params)

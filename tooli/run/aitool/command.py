@@ -75,10 +75,19 @@ def _fill(word: _Word, params: Mapping[str, Any], variables: Mapping[str, str], 
         value = (variables if part.is_variable else params).get(part.name)
         items = value if isinstance(value, list) else [] if value is None else [value]
         choices.append([as_text(item) for item in items])
-    filled = ["".join(pieces) for pieces in product(*choices)]
-    if guarded and word and isinstance(word[0], Placeholder) and not word[0].is_variable:
-        return [plain_word(text, word[0].name) for text in filled]
-    return filled
+    combinations = list(product(*choices))
+    for pieces in combinations if guarded else ():
+        _refuse_option(word, pieces)
+    return ["".join(pieces) for pieces in combinations]
+
+
+def _refuse_option(word: _Word, pieces: Sequence[str]) -> None:
+    """A value may not start an option, nor turn the template's short option into a long one."""
+    before = ""
+    for part, piece in zip(word, pieces, strict=True):
+        if isinstance(part, Placeholder) and not part.is_variable and before in ("", "-"):
+            plain_word(piece, part.name)
+        before += piece
 
 
 def _refuse_shell_script(definition: Definition, words: Sequence[_Word]) -> None:
