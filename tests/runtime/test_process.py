@@ -20,6 +20,8 @@ HEAVY = {
     "threading",
 }
 ALLOWED = {"tooli", "__future__", "contextvars", "_contextvars"}
+if sys.version_info >= (3, 14):
+    ALLOWED |= {"annotationlib", "ast", "_ast"}  # `typing` needs them to read lazy annotations.
 
 
 def imported_by(argv):

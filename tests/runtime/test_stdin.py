@@ -2,7 +2,9 @@ import csv
 import io
 import json
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
+from typing import TypedDict
 
 import pytest
 from hypothesis import given
@@ -44,6 +46,8 @@ ENVELOPE = json.dumps({"ok": True, "result": EXPECTED, "meta": {}})
         ("csv", "name\tunit_price\tnote\na, b\t1.5\né\t2\tx\n"),
         ("csv", ENVELOPE),
         ("csv", JSONL),
+        ("csv", json.dumps(EXPECTED, indent=2)),
+        ("csv", "name;unit_price;note\na, b;1,5;\né;2,00;x"),
     ],
 )
 def test_rows_as_people_save_them_give_the_clean_result(format, data, tmp_path):
@@ -62,7 +66,8 @@ def test_rows_as_people_save_them_give_the_clean_result(format, data, tmp_path):
         ("jsonl", JSONL + '{"name": "c"}\n', "line 3: unit_price: is required"),
         ("json", '[\n{"name": 1}]', "row 1: name"),
         ("csv", CSV + "c,cheap,\n", "line 4: unit_price: expected a number"),
-        ("csv", 'name;unit_price\na;"1,5"\n', 'line 2: unit_price: expected a number, got "1,5"'),
+        ("csv", "name;unit_price\na;1,500\n", "line 2: unit_price: in '1,500' the mark could be"),
+        ("csv", "name;unit_price\na;1,5\nb;1.500\n", "line 3: unit_price: in '1.500' the mark could be"),
         ("csv", CSV + "c,1,x,y\n", "line 4: it has 4 cells"),
         ("csv", "name,cost\na,1\n", "no column 'unit_price'"),
         ("csv", CSV.encode("utf-16"), "not UTF-8"),
@@ -73,6 +78,23 @@ def test_rows_as_people_save_them_give_the_clean_result(format, data, tmp_path):
 )
 def test_bad_input_is_named_by_line(format, data, message):
     assert message in error_of(app_of(load, pipe_input={"format": format}), "load", input=data)["message"]
+
+
+@pytest.mark.parametrize("day", ["2031/01/30", "30.01.2031", "30/1/2031", "1/30/2031", '"Jan 30, 2031"'])
+def test_a_csv_date_is_read_unless_it_is_ambiguous(day):
+    class Payment(TypedDict):
+        day: date
+        cents: int
+
+    def pay(rows: StdinOr[list[Payment]]):
+        return rows
+
+    app = app_of(pay, pipe_input={"format": "csv"})
+
+    assert result_of(app, "pay", input=f'day,cents\n{day},"1,200.0"') == [
+        {"day": "2031-01-30", "cents": 1200}
+    ]
+    assert "2031-01-02 or 2031-02-01" in error_of(app, "pay", input="day,cents\n1/2/2031,1")["message"]
 
 
 def test_content_paths_and_lines(tmp_path):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from tooli.runtime.cells import CellReader
 from tooli.runtime.check import Mismatch, Schema, fits
 from tooli.runtime.types import ValueType
 from tooli.runtime.words import from_word
@@ -23,11 +24,12 @@ def csv_rows(lines: Iterator[tuple[int, str]], row: ValueType) -> Iterator[Any]:
     lines_above = from_header[0][0] - 1
     texts = (line for _, line in chain(from_header, lines))
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
+    cell_reader = CellReader()
     try:
         names = _column_names(next(reader), row.schema)
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield row.convert(_record(names, cells, row.schema))
+                yield row.convert(_record(names, cells, row.schema, cell_reader))
     except (Mismatch, csv.Error) as error:
         raise Mismatch(f"line {lines_above + reader.line_num}: {error}") from None
 
@@ -67,7 +69,7 @@ def _column_names(header: list[str], schema: Schema) -> list[str]:
     return names
 
 
-def _record(names: list[str], cells: list[str], schema: Schema) -> dict[str, Any]:
+def _record(names: list[str], cells: list[str], schema: Schema, cell_reader: CellReader) -> dict[str, Any]:
     if any(cell.strip() for cell in cells[len(names) :]):
         raise Mismatch(f"it has {len(cells)} cells, and the header has {len(names)}")
     fields, others = schema.get("properties", {}), schema.get("additionalProperties")
@@ -78,7 +80,7 @@ def _record(names: list[str], cells: list[str], schema: Schema) -> dict[str, Any
             if text and not name:
                 raise Mismatch(f"'{text}' is in a column that has no name")
             if text:
-                record[name] = from_word(text, field)
+                record[name] = cell_reader.read(text, field)
             elif name and (name not in fields or name in schema.get("required", ())):
                 record[name] = None if field and fits(None, field) else from_word("", field)
         except Mismatch as mismatch:

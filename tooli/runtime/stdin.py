@@ -174,11 +174,7 @@ def _rows(lines: NumberedLines, format: str, row: ValueType) -> Iterator[Any]:
     if first is None:
         return iter(())
     lines, start = chain([first], lines), first[1].strip()
-    if format in ("json", "jsonl"):
-        is_document = _starts_document(start, row)
-    else:
-        is_document = start.startswith(_ENVELOPE_START.decode()) and _starts_document(start, row)
-    if is_document:
+    if (format != "text" or start.startswith(_ENVELOPE_START.decode())) and _starts_document(start, row):
         return _document_rows(_payload(_document(lines)), row)
     if format == "csv" and not start.startswith('{"'):
         from tooli.runtime.csv_rows import csv_rows

@@ -178,8 +178,15 @@ def stdout_is_closed() -> bool:
 
 
 def _scratch_file() -> IO[bytes]:
-    if hasattr(os, "memfd_create"):  # This saves importing tempfile, which costs a tenth of a call.
+    """A nameless file. Importing `tempfile` would add a fifth to the time of a call."""
+    if hasattr(os, "memfd_create"):
         return open(os.memfd_create("stdout"), "w+b")  # noqa: PTH123
-    from tempfile import TemporaryFile
+    folder = os.environ.get("TMPDIR", "/tmp")
+    if os.name != "posix" or not os.access(folder, os.W_OK):
+        from tempfile import TemporaryFile
 
-    return TemporaryFile()
+        return TemporaryFile()
+    path = f"{folder}/tooli-{os.urandom(8).hex()}"
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    os.unlink(path)  # noqa: PTH108
+    return open(descriptor, "w+b")  # noqa: PTH123
