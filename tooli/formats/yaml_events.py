@@ -146,9 +146,10 @@ class _Builder:
         members: dict[str, Any] = {}
         lines = self.document.lines[id(members)] = {}
         while type(event := self.next_event()) is not MappingEndEvent:
+            line = event.start_mark.line + 1
             if type(event) is not ScalarEvent:
                 raise self.refuse(event, "A key must be text. Quote a value that starts with '{' or '['.")
-            key, line = event.value, event.start_mark.line + 1
+            key = event.value
             self.characters += len(key)
             if key == "<<" and not event.style:
                 self.merge(members, self.value(self.next_event()), event)

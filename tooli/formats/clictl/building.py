@@ -9,6 +9,7 @@ import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from tooli.formats.aitool.keywords import without_faults
 from tooli.formats.clictl.model import DEFAULT_TIMEOUT, Action, Auth, Options, Param, Spec, Step, Transform
 from tooli.formats.clictl.shapes import Place, Walk
 from tooli.formats.clictl.transforms import REQUEST_TYPES
@@ -158,7 +159,7 @@ def _param(fields: Options, place: Place, walk: Walk) -> Param:
         walk.note((*place, "example"), f"The example is not of the type {kind}.", "ignored")
     return Param(
         name=fields["name"],
-        schema=fields.get("x-tooli-schema", schema),
+        schema=without_faults(fields["x-tooli-schema"], []) if "x-tooli-schema" in fields else schema,
         required=fields.get("required", False) and "default" not in schema,
         description=fields.get("description", ""),
         location=fields.get("in"),

@@ -72,6 +72,8 @@ class Action:
     """Zero for no limit."""
     body: Any = None
     """A JSON skeleton, whose strings are templates."""
+    filled_body: Any = None
+    """The body of a composite step, once its references are filled."""
     message: str | None = None
     """The template of a body or of a WebSocket message."""
     graphql: str | None = None

@@ -1,0 +1,1 @@
+"""Runs clictl specs. Importing these modules needs no extra; making a call does."""

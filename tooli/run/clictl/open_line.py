@@ -1,0 +1,44 @@
+"""Finds what a command line holds beyond its spec: only a live MCP server or a script knows all it takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tooli.run.options import RESERVED_FLAGS
+from tooli.runtime.app import Tooli
+from tooli.runtime.command import Command
+from tooli.runtime.flags import GLOBAL_FLAGS
+from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.parser import spellings
+
+_GLOBAL = spellings(list(GLOBAL_FLAGS.values()))
+_OURS = {*RESERVED_FLAGS, "--timeout", "--base-url"}
+
+
+def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
+    """The action that a line names, and an option for each flag after it that the app does not have."""
+    position = 0
+    while position < len(words) and words[position] in _GLOBAL:
+        position += 1 + _GLOBAL[words[position]].arity
+    if position < len(words) and not words[position].startswith("-"):
+        name, rest = words[position], words[position + 1 :]
+    else:
+        name, rest = (
+            next((key for key, entry in app.entries.items() if entry.options.get("default")), ""),
+            words,
+        )
+    entry = app.entries.get(name)
+    known = spellings(entry.params) if isinstance(entry, Command) else {}
+
+    options: dict[str, Param] = {}
+    for word, following in zip(rest, [*rest[1:], "--"], strict=False):
+        flag, equals, _ = word.partition("=")
+        dashed = flag.replace("_", "-")
+        if not flag.startswith("--") or flag == "--" or "/" in flag or dashed in known or dashed in _OURS:
+            continue
+        has_value = bool(equals) or (not following.startswith("--") and following not in _GLOBAL)
+        # `--text hello` is the tool's own option, where a bare `--text` chooses our output.
+        if has_value or dashed not in _GLOBAL:
+            schema = {"type": "array", "items": {"type": "string"}} if has_value else {"type": "boolean"}
+            options[flag] = Param(flag[2:], schema, flags=[flag], default=ABSENT)
+    return name, list(options.values())
