@@ -14,7 +14,7 @@ from tests.docs_examples import blocks
 PARAMS = {
     "query": TEXT,
     "tags": {"type": "array", "items": TEXT},
-    "all": {"type": "boolean"},
+    "all": {"type": ["boolean", "null"]},
     "by": {"type": "object"},
 }
 INPUT = {"query": "-it's $HOME *", "tags": ["a b", "--json"], "all": False, "by": {"n": 1}}

@@ -36,6 +36,7 @@ def test_what_the_readme_allows_is_a_warning_and_fails_strict():
         execution={"protocol": "mqtt", "endpoint": {"topic": "a"}}, operations={"cost": {"tier": "x"}}
     )
     del data["aitool_version"]
+    data["manifest"]["tags"] = None
     file = save(data)
     assert {each["severity"] for each in problems(file)} == {"warning"}
     assert tooli("validate", file, "--strict").exit_code == 2

@@ -1,20 +1,25 @@
 """Writes a tool as a clictl spec, as aitool.json files or as a manifest."""
 
 import os
+import re
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from tooli.errors import InputError, StateError
 from tooli.files import read_bytes, write_atomically
 from tooli.formats.aitool import indexing, registry, writing
+from tooli.formats.aitool.model import SUFFIX
 from tooli.formats.aitool.writing import Export
 from tooli.runtime.route import commands
 from tooli.runtime.schemas import input_schema
 from tooli.sources.address import address_of, data_path
 from tooli.sources.loading import import_app, load_one
-from tooli.sources.tool import Target, Tool
+from tooli.sources.tool import Launcher, Target, Tool
 from tooli.spec import manifest
 
-_OUR_MARK = b"tooli export"
+_OUR_MARK = "tooli export"
+_IDENTITY = re.compile(r'"(?:id|name)": "[^"]*"')
 
 
 def export(target: Target, format: str, folder: Path) -> Export:
@@ -27,12 +32,14 @@ def export(target: Target, format: str, folder: Path) -> Export:
             f"Only a tooli app or a spec can be exported as {format}, and {target.reference} is neither.",
             suggestion="Use --format manifest.",
         )
+    elif format == "aitool":
+        result = _as_aitool(tool, target, folder)
     else:
-        result = _as_aitool(tool, target, folder) if format == "aitool" else _as_clictl(tool, target, folder)
+        result = _as_clictl(tool, tool.launcher)
 
-    if taken := [name for name in result.files if not _may_replace(folder / name)]:
+    if taken := [name for name, text in result.files.items() if not _may_replace(folder / name, text)]:
         raise StateError(
-            f"Not overwriting what tooli did not export, in {folder}: {', '.join(taken)}.",
+            f"Not overwriting what is not an earlier export of this tool, in {folder}: {', '.join(taken)}.",
             code="E3010",
             suggestion="Move those files, or export to another folder.",
         )
@@ -42,11 +49,25 @@ def export(target: Target, format: str, folder: Path) -> Export:
         write_atomically(folder / name, text)
     if format == "aitool":
         result.files[registry.FILE_NAME] = indexing.update(folder).text or ""
+        result.losses += _leftovers(result, folder)
     return result
 
 
-def _may_replace(file: Path) -> bool:
-    return not file.exists() or manifest.is_manifest(file) or _OUR_MARK in read_bytes(file)
+def _may_replace(file: Path, text: str) -> bool:
+    """Whether a file is absent, or is an earlier export of the same tool."""
+    if not file.is_file():
+        return True
+    old = read_bytes(file).decode(errors="replace")
+    is_ours = manifest.is_manifest(file) or _OUR_MARK in old
+    return is_ours and _IDENTITY.findall(old)[:1] == _IDENTITY.findall(text)[:1]
+
+
+def _leftovers(result: Export, folder: Path) -> Iterator[str]:
+    """The files of an earlier export whose commands are gone. They may have been edited, so they stay."""
+    module = next(Path(name).stem for name in result.files if name.endswith(".py"))
+    for file in sorted(folder.glob(f"*{SUFFIX}")):
+        if file.name not in result.files and f'"{module}"'.encode() in read_bytes(file):
+            yield f"{file.name} is for a command that is gone. Delete it."
 
 
 def _as_aitool(tool: Tool, target: Target, folder: Path) -> Export:
@@ -66,8 +87,16 @@ def _as_aitool(tool: Tool, target: Target, folder: Path) -> Export:
     return writing.export(tool.spec, inputs, reference, root)
 
 
-def _as_clictl(tool: Tool, target: Target, folder: Path) -> Export:
+def _as_clictl(tool: Tool, launcher: Launcher) -> Export:
     from tooli.formats.clictl.export import export as export_clictl
 
-    assert tool.launcher
-    return Export(*export_clictl(tool.spec, tool.launcher.argv, tool.launcher.env))
+    script = Path(launcher.argv[0])
+    if len(launcher.argv) == 1 and (found := shutil.which(script.name)) and script.samefile(found):
+        files, losses = export_clictl(tool.spec, [script.name])
+    else:
+        files, losses = export_clictl(tool.spec, launcher.argv, launcher.env)
+        losses.append(
+            "A way to start the app elsewhere: the spec has paths of this machine. "
+            "For one to share, install the app and name its script as the target."
+        )
+    return Export({name: f"# Written by `{_OUR_MARK}`.\n{text}" for name, text in files.items()}, losses)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tooli.errors import InputError
 from tooli.formats.aitool import reading as aitool
+from tooli.run.options import BASE_URL
 from tooli.sources import foreign
 from tooli.sources.tool import Target
 from tooli.spec import lines
@@ -95,8 +96,15 @@ def _command(spec: ToolSpec, command: CommandSpec) -> Row:
         "task_group": command.task_group,
         "usage": lines.example_line(spec, command, lines.skeleton(spec, command)),
         "params": [
-            {"name": param.name, "required": param.required, "help": param.help, "schema": param.schema}
+            {
+                "name": param.name,
+                "flags": param.flags,
+                "required": param.required,
+                "help": param.help,
+                "schema": param.schema,
+            }
             for param in command.params
+            if param.name != BASE_URL
         ],
         "errors": [failure.code for failure in command.failures],
         "notes": list(command.notes),
@@ -113,9 +121,10 @@ def as_text(facts: Row) -> str:
             text.append(f"{label + ':':16}{'; '.join(value) if isinstance(value, list) else value}")
     for command in facts["commands"]:
         text += ["", f"{command['name']}: {command['summary']}".rstrip(": "), f"  $ {command['usage']}"]
-        width = max((len(param["name"]) for param in command["params"]), default=0)
-        for param in command["params"]:
+        labels = [next(iter(param["flags"]), param["name"]) for param in command["params"]]
+        width = max(map(len, labels), default=0)
+        for label, param in zip(labels, command["params"], strict=True):
             need = "required" if param["required"] else "optional"
-            text.append(f"  {param['name']:{width}}  {need}  {first_sentence(param['help'])}".rstrip())
+            text.append(f"  {label:{width}}  {need}  {first_sentence(param['help'])}".rstrip())
         text += (f"  - {note}" for note in command["notes"])
     return "\n".join(text)

@@ -1,17 +1,19 @@
 """Reads an aitool.json file, and reports what is wrong with it."""
 
+import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tooli.errors import InputError
 from tooli.formats.aitool import assertions, shape
 from tooli.formats.aitool.keywords import Fault, without_faults
-from tooli.formats.aitool.model import ENDPOINT_TYPES, Definition
+from tooli.formats.aitool.model import ENDPOINT_TYPES, Definition, Section
 from tooli.formats.located import Document, InvalidFileError, KeyPath, Problem, load_json
 from tooli.runtime.check import Mismatch, check
 
-# Nothing runs differently for a wrong value here, so a file that has one still loads.
+# Nothing runs differently for a wrong value here, so it is left out and the file still loads.
 _DESCRIPTIVE_SECTIONS = ("operations", "composition", "versioning", "observability")
 
 
@@ -22,31 +24,49 @@ def read(file: Path) -> Definition:
 
 def from_document(document: Document, file: Path | None) -> Definition:
     """The tool that a document describes. Raises `InvalidFileError` with every error."""
-    if errors := [each for each in _departures(document, strict=False) if each.severity == "error"]:
-        raise InvalidFileError(errors)
-    return Definition(document.data, file)
+    data, found = _examine(document)
+    if data is None:
+        raise InvalidFileError(each for each in found if each.severity == "error")
+    return Definition(data, file)
 
 
 def problems(document: Document, *, strict: bool = False) -> list[Problem]:
     """Everything wrong with a file. With `strict`, the errors are what the published schema rejects."""
-    found = [*document.warnings, *_departures(document, strict)]
-    if all(each.severity == "warning" for each in found):
-        doubts = _doubts(Definition(document.data))
-        found += (document.problem(place, _sentence(message), "warning") for place, message in doubts)
-    return sorted(found, key=lambda each: each.line)
+    data, found = _examine(document)
+    if strict:
+        found = [replace(each, severity="error") for each in found]
+    for place, message in _doubts(Definition(data)) if data else ():
+        found.append(document.problem(place, _sentence(message), "warning"))
+    return sorted([*document.warnings, *found], key=lambda each: each.line)
 
 
-def _departures(document: Document, strict: bool) -> Iterator[Problem]:
-    for place, message in shape.departures(document.data, shape.DEFINITION):
-        tolerated = not strict and _is_tolerated(document.data, place)
-        yield document.problem(place, _sentence(message), "warning" if tolerated else "error")
+def _examine(document: Document) -> tuple[Section | None, list[Problem]]:
+    """The data without the values that must be ignored, or None if it has errors; and each departure."""
+    data, found = document.data, []
+    ignored: list[shape.Place] = []
+    for place, message, is_optional in shape.departures(data, shape.DEFINITION):
+        value = _value_at(data, place)
+        is_descriptive = bool(place) and place[0] in _DESCRIPTIVE_SECTIONS
+        if is_descriptive or (is_optional and value is None):
+            ignored.append(place)
+        is_tolerated = ignored[-1:] == [place] or _is_allowed(data, place, value)
+        found.append(document.problem(place, _sentence(message), "warning" if is_tolerated else "error"))
+    if any(each.severity == "error" for each in found):
+        return None, found
+    data = copy.deepcopy(data) if ignored else data
+    for place in reversed(ignored):  # From the end, so that the indexes of a list stay right.
+        del _value_at(data, place[:-1])[place[-1]]
+    return data, found
 
 
-def _is_tolerated(data: Any, place: shape.Place) -> bool:
-    """Whether the format's README allows what its schema does not, or the value is only descriptive."""
-    value = data
+def _value_at(data: Any, place: shape.Place) -> Any:
     for key in place:
-        value = value[key] if isinstance(key, int) else value.get(key)
+        data = data[key] if isinstance(key, int) else data.get(key)
+    return data
+
+
+def _is_allowed(data: Any, place: shape.Place, value: Any) -> bool:
+    """Whether a value that the schema rejects is harmless, or is allowed by the format's README."""
     match place:
         case ("aitool_version",):
             return value is None
@@ -56,8 +76,6 @@ def _is_tolerated(data: Any, place: shape.Place) -> bool:
             return isinstance(value, str) and value.lower() not in ENDPOINT_TYPES
         case ("execution", "endpoint", "type"):
             return str(data["execution"].get("protocol")) not in ENDPOINT_TYPES
-        case (section, *_, key) if section in _DESCRIPTIVE_SECTIONS:
-            return isinstance(value, str | int | float) and key in shape.DESCRIPTIVE_VALUES
     return False
 
 

@@ -33,7 +33,7 @@ class Registry:
 
     def __init__(self, document: Document) -> None:
         if departures := list(shape.departures(document.data, shape.REGISTRY)):
-            raise InvalidFileError(document.problem(*departure) for departure in departures)
+            raise InvalidFileError(document.problem(each.place, each.message) for each in departures)
         self.document = document
         self.entries = [
             Entry(fields, document.file.parent / fields["aitool_file"].replace("\\", "/"))

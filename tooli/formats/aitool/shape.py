@@ -1,12 +1,14 @@
 """The structure that version 1 of the format gives a file. Every object may have further keys."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from tooli.formats.aitool.model import CATEGORIES
 from tooli.runtime.check import Mismatch, Schema, check
 
 Place = tuple[str | int, ...]
+
+_ABOUT_PARTS = ("required", "properties", "items")
 
 
 def _object(*required_keys: str, **keys: Schema) -> Schema:
@@ -163,20 +165,6 @@ DEFINITION = _object(
     observability=_OBSERVABILITY,
 )
 
-DESCRIPTIVE_VALUES = frozenset(
-    {
-        "tier",
-        "model",
-        "currency",
-        "pattern",
-        "level",
-        "sample_rate",
-        "availability_percent",
-        "error_rate_percent",
-    }
-)
-"""Keys with a closed set or range of values, none of which changes how a tool runs."""
-
 # The format gives a registry no schema. This is what we rely on.
 REGISTRY = _object(
     tools=_list(_object("aitool_file", **_all(TEXT, "id", "aitool_file", "status"))),
@@ -185,23 +173,32 @@ REGISTRY = _object(
 )
 
 
-def departures(value: Any, shape: Schema, place: Place = ()) -> Iterator[tuple[Place, str]]:
-    """Every way in which `value` is not of `shape`: where, and how."""
+class Departure(NamedTuple):
+    """One way in which a value is not of its shape."""
+
+    place: Place
+    message: str
+    is_optional: bool
+    """Whether the value's key could be left out."""
+
+
+def departures(
+    value: Any, shape: Schema, place: Place = (), is_optional: bool = False
+) -> Iterator[Departure]:
+    """Every departure, in the order of the shape's keys."""
     try:
-        check(
-            value,
-            {key: rule for key, rule in shape.items() if key not in ("required", "properties", "items")},
-        )
+        check(value, {key: rule for key, rule in shape.items() if key not in _ABOUT_PARTS})
     except Mismatch as mismatch:
         advice = shape.get("advice")
-        yield place, f"expected {advice}, got {value!r:.80}" if advice else mismatch.problem
+        message = f"expected {advice}, got {value!r:.80}" if advice else mismatch.problem
+        yield Departure(place, message, is_optional)
         return
     for key in shape.get("required", ()):
         if key not in value:
-            yield (*place, key), "this key is required"
+            yield Departure((*place, key), "this key is required", is_optional=False)
     for key, inner in shape.get("properties", {}).items():
         if key in value:
-            yield from departures(value[key], inner, (*place, key))
+            yield from departures(value[key], inner, (*place, key), key not in shape["required"])
     for index, item in enumerate(value if "items" in shape else ()):
         yield from departures(item, shape["items"], (*place, index))
     if "by_type" in shape and (variant := shape["by_type"].get(str(value.get("type")))):

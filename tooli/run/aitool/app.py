@@ -1,6 +1,5 @@
 """Makes a tool a command of a tooli app."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,16 +13,15 @@ from tooli.run.aitool import endpoints
 from tooli.run.aitool.describe import enrich
 from tooli.run.aitool.errors import ValidationError, handler_for
 from tooli.run.aitool.runner import Lookup, Runner, Settings
+from tooli.run.options import BASE_URL, RESERVED_FLAGS, base_url_option, free_flag
 from tooli.runtime.app import Tooli
+from tooli.runtime.check import without_null
 from tooli.runtime.command import Command, CommandOptions
 from tooli.runtime.context import Context, record_dry_action
 from tooli.runtime.params import ABSENT, REQUIRED, Param
 from tooli.runtime.parser import spellings
 from tooli.runtime.terminal import escape_controls
 from tooli.runtime.types import ValueType
-
-_BASE_URL = "tooli:base_url"
-_TAKEN_FLAGS = ("--json", "--help", "--schema", "--help-agent")
 
 
 class _OneTool(Tooli):
@@ -73,7 +71,7 @@ class _Command:
 
     def call(self, _tooli_context: Context, **params: Any) -> Any:
         ctx = _tooli_context  # A tool may have a parameter named `ctx`.
-        definition, base_url = self._runner.definition, params.pop(_BASE_URL, None)
+        definition, base_url = self._runner.definition, params.pop(BASE_URL, None)
         if ctx.dry_run:
             self._runner.contract.check_input(params)
             record_dry_action(
@@ -105,22 +103,18 @@ class _CheckedLater(ValueType):
 
 
 def _params(definition: Definition) -> Iterator[Param]:
-    taken = set(_TAKEN_FLAGS)
+    # An app's own `yes` and `dry_run` mean just what the global flags do.
+    taken = set(RESERVED_FLAGS - {"--yes", "--dry-run"} if definition.is_export else RESERVED_FLAGS)
     value_type = _CheckedLater if handler_for(ValidationError(""), definition.handlers) else ValueType
     for name, schema in definition.parameters.items():
-        flag = "--" + (re.sub(r"[\W_]+", "-", name).strip("-") or "value")
-        while flag in taken or flag.startswith("--agent-"):
-            flag = f"--param-{flag[2:]}"
-        taken.add(flag)
-        if schema.get("type") == "boolean":
+        flag = free_flag(name, taken)
+        if without_null(schema).get("type") == "boolean":
             flag += f"/--no-{flag[2:]}"
         is_required = name in definition.required and schema.get("default") is None
         default, help = REQUIRED if is_required else ABSENT, schema.get("description", "")
         yield Param(name, value_type(schema), flags=[flag], default=default, help=help)
     if definition.protocol == "http" and "--base-url" not in taken:
-        help = "Send the request to this server instead."
-        flags, text = ["--base-url"], {"type": "string"}
-        yield Param(_BASE_URL, text, flags=flags, default=ABSENT, help=help, metavar="URL", local_only=True)
+        yield base_url_option()
 
 
 def _annotations(definition: Definition) -> Behavior:

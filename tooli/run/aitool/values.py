@@ -71,7 +71,8 @@ class Contract:
         import jsonschema
         import referencing
 
-        kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+        draft = {"$schema": str(schema.get("$schema"))}
+        kind = jsonschema.validators.validator_for(draft, default=jsonschema.Draft202012Validator)
         try:
             kind.check_schema(schema)
         except jsonschema.SchemaError as error:
