@@ -7,11 +7,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
+from contextvars import copy_context
+from pathlib import Path
+from typing import Any, Self
 
 import anyio
-import anyio.to_thread
 from mcp import ServerSession, types
 
 from tooli.errors import InternalError, ToolError
@@ -23,28 +25,40 @@ from tooli.runtime.outcome import Outcome
 from tooli.runtime.request import Request
 
 MAX_RUNNING_CALLS = 256
+_QUICK_CALL_SECONDS = 0.001
 _UNTHROTTLED_REPORTS = 100
 _SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class Calls:
-    """The calls that one server is running."""
+    """The calls that one server is running. Leaving the `with` block abandons those that have not ended."""
 
     def __init__(self) -> None:
-        self._threads = anyio.CapacityLimiter(MAX_RUNNING_CALLS)
+        self._threads = ThreadPoolExecutor(MAX_RUNNING_CALLS, "call")
         self._running = 0
         self._lock = threading.Lock()
-        self._folder = os.getcwd()  # noqa: PTH109
+        self._folder = Path.cwd()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self._running:  # Python would wait for their threads, perhaps for ever.
+            print(f"Calls that were still running when the server ended: {self._running}", file=sys.stderr)
+            os._exit(130 if kind is KeyboardInterrupt else 0)
+        self._threads.shutdown(cancel_futures=True)
 
     async def run(
         self, tool: ServedTool, arguments: Mapping[str, Any], session: ServerSession
     ) -> types.CallToolResult:
         """The result of one call. Whatever the command does, there is one."""
         client = _Client(session)
+        call = self._threads.submit(copy_context().run, self._run, tool, arguments, client)
         try:
-            return await anyio.to_thread.run_sync(
-                self._run, tool, arguments, client, abandon_on_cancel=True, limiter=self._threads
-            )
+            # Most calls end sooner than the event loop could be told that they have.
+            return call.result(_QUICK_CALL_SECONDS)
+        except TimeoutError:
+            return await asyncio.wrap_future(call)
         finally:
             client.is_waiting = False
 

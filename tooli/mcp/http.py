@@ -31,7 +31,8 @@ def serve_http(
 ) -> None:
     """Serve until a signal ends the process. `size_limit` is for the body of a request, in bytes."""
     shield_standard_streams()
-    server = build_server(app, describe, Calls())
+    calls = Calls()
+    server = build_server(app, describe, calls)
     if endpoint.transport == "sse":
         routes = _sse_app(server, size_limit)
     else:
@@ -46,13 +47,16 @@ def serve_http(
         log_level="warning",
         access_log=False,
         ws="none",
+        proxy_headers=False,
+        server_header=False,
         # Longer than clients and load balancers keep a connection, or one may be closed under a request.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     url = replace(endpoint, port=listener.getsockname()[1]).url
     print(f"Serving {server.name} at {url}", file=sys.stderr, flush=True)
-    uvicorn.Server(config).run([listener])
+    with calls:
+        uvicorn.Server(config).run([listener])
 
 
 def _sse_app(server: Server[Any], size_limit: int) -> Starlette:

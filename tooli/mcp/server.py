@@ -5,6 +5,7 @@ from typing import Any
 from mcp import types
 from mcp.extensions.skills.server import Skills
 from mcp.server import Server, ServerRequestContext, apply_extensions
+from opentelemetry.trace import ProxyTracerProvider, get_tracer_provider
 
 from tooli.errors import InputError, did_you_mean
 from tooli.mcp.calls import Calls
@@ -44,8 +45,10 @@ def build_server(app: Tooli, describe: Describe, calls: Calls) -> Server[Any]:
         on_call_tool=call_tool,
         on_list_resources=resources.list,
         on_read_resource=resources.read,
-        # Without this, the SDK lists every tool again for each call over HTTP.
-        get_tool_input_schema=lambda name: tools[name].definition.input_schema if name in tools else None,
+        # No argument travels in a header. Without this, the SDK lists every tool for each call, to check.
+        get_tool_input_schema=lambda name: None,
     )
+    if isinstance(get_tracer_provider(), ProxyTracerProvider):
+        server.middleware.clear()  # It holds only the SDK's tracing, whose spans nobody is collecting.
     apply_extensions(server, [Skills(get_catalog=resources.catalog)])
     return server

@@ -29,7 +29,8 @@ def serve_stdio(app: Tooli, describe: Describe, out: IO[str]) -> None:
         async with stdio_server(*files) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    asyncio.run(run())
+    with calls:
+        asyncio.run(run())
 
 
 async def _lines(requests: BinaryIO, calls: Calls) -> AsyncIterator[str]:

@@ -1,0 +1,123 @@
+"""The ways to start a server over stdio, and the configuration that names them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.docs_examples import ROOT, blocks
+from tests.mcp.helpers import APP, SECRET, TOOLI, connected, over_stdio
+from tests.mcp.served_app import app
+from tooli.cli.app import app as tooli_app
+from tooli.testing import TooliTestClient
+
+INITIALIZE = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "t", "version": "1"},
+}
+HELLO = "from tooli import Tooli\napp = Tooli('hello')\napp.command('greet')(lambda name: f'Hello, {name}')\n"
+
+
+def requests(*calls):
+    messages = [
+        {"id": 0, "method": "initialize", "params": INITIALIZE},
+        {"method": "notifications/initialized"},
+    ]
+    for number, (name, arguments) in enumerate(calls, 1):
+        messages.append(
+            {"id": number, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        )
+    return "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
+
+
+@pytest.mark.parametrize("mode", ["json", "text"])
+def test_stdout_holds_only_replies_and_all_of_them(mode):
+    noisy = [("misbehave", {"how": how}) for how in ("print", "child", "read")]
+    ended = subprocess.run(
+        [*APP, "mcp", "serve", f"--{mode}"],
+        input="not json\n" + requests(*noisy, ("hang", {})),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    replies = [json.loads(line) for line in ended.stdout.splitlines()]
+    assert (ended.returncode, sorted(reply["id"] for reply in replies if "result" in reply)) == (
+        0,
+        [0, 1, 2, 3, 4],
+    )
+    assert "no newline" in ended.stderr
+    assert ended.stderr.count("{not json") == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It sends a signal.")
+def test_ctrl_c_ends_a_server_whose_call_is_stuck():
+    with subprocess.Popen([*APP, "mcp", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(requests(("hang", {"timeout": 600}), ("add", {"a": 1})).encode())
+        server.stdin.flush()
+        assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [0, 2]
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == 130
+
+
+def entry_printed_by(argv, cwd):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    [entry] = json.loads(subprocess.check_output(argv, cwd=cwd, env=environment))["mcpServers"].values()
+    return entry
+
+
+def started(entry, cwd):
+    return connected(over_stdio([entry["command"], *entry["args"]], entry.get("env"), cwd))
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [[sys.executable, "-m", "greeting", "mcp", "config"], [*TOOLI, "mcp", "config", "greeting/cli.py"]],
+    ids=["module", "target"],
+)
+def test_the_configuration_starts_the_server_from_another_folder(tmp_path, argv):
+    package = tmp_path / "project" / "greeting"
+    package.mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "cli.py").write_text(HELLO)
+    (package / "__main__.py").write_text("from greeting.cli import app\napp()\n")
+    with started(entry_printed_by(argv, package.parent), tmp_path) as session:
+        assert session.call("greet", name="Ada")["result"] == "Hello, Ada"
+        assert "name: hello" in session.read("skill://hello/SKILL.md")
+
+
+def test_the_configuration_names_secrets_and_never_shows_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOOLI_SECRET_KEY", SECRET)
+    assert entry_printed_by([*APP, "mcp", "config"], tmp_path) == {
+        "command": APP[0],
+        "args": [APP[1], "mcp", "serve"],
+        "env": {"TOOLI_SECRET_KEY": "${TOOLI_SECRET_KEY}"},
+    }
+    remote = TooliTestClient(app).invoke(
+        "mcp config --transport sse --host ::1", env={"TOOLI_MCP_TOKEN": SECRET}
+    )
+    assert remote.json["mcpServers"]["shelf"] == {
+        "type": "sse",
+        "url": "http://[::1]:8000/sse",
+        "headers": {"Authorization": "Bearer ${TOOLI_MCP_TOKEN}"},
+    }
+
+
+def test_an_installed_script_is_named_by_its_path():
+    entry = TooliTestClient(tooli_app).invoke("mcp config --json").json["result"]["mcpServers"]["tooli"]
+    assert entry["args"] == ["mcp", "serve"]
+    assert subprocess.check_output([entry["command"], "--version"], text=True).count(tooli_app.version) == 1
+
+
+def test_a_server_cannot_be_started_from_inside_a_call():
+    assert "only from the command line" in app.call("mcp serve").error["message"]
+
+
+def test_the_manuals_client_and_result(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    [code], [_, shown] = blocks("docs/mcp.md", "python"), blocks("docs/mcp.md", "json")
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert json.loads(printed)["result"] == json.loads(shown)["result"]
