@@ -108,6 +108,7 @@ def app_of(path: Path, typed: str) -> Tooli:
 
         app = clictl_app(read_clictl(path))
     app.started_by = ("tooli", "run", typed)
+    app.module, app.source_file = "", str(path)  # Or the built-ins would take tooli's own code for the app's.
     app.amend = partial(_with_rule, amend=app.amend)
     return app
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from tooli.sources.frameworks.kinds import kind_of
 
-_PARSING_METHODS = frozenset({"__call__", "make_context", "parse_args", "parse_known_args", "print_help"})
+_ARGPARSE_METHODS = ("parse_args", "parse_known_args", "parse_intermixed_args", "parse_known_intermixed_args")
+_PARSING_METHODS = frozenset({"__call__", "make_context", "print_help", *_ARGPARSE_METHODS})
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,8 @@ class Caught:
     app: Any
     settings: dict[str, Any] = field(default_factory=dict)
     """What a Click program passed to its context, such as `auto_envvar_prefix`."""
-    allows_unknown: bool = False
-    """An argparse program keeps the words that its parser does not know."""
+    method: str = "parse_args"
+    """How an argparse program parses: it may keep unknown words, or let options come between arguments."""
 
 
 class _Stop(BaseException):
@@ -60,13 +61,12 @@ def _about_to_parse(frame: FrameType) -> Caught | None:
             return Caught(app, settings=dict(values.get("extra", {})))
         case "argparse", "print_help":
             return Caught(app)
-        case "argparse", "parse_args" | "parse_known_args" if frame.f_globals["__name__"] == "argparse":
-            return _argparse_call(app, values["args"], strict=frame.f_code.co_name == "parse_args")
+        case "argparse", method if method in _ARGPARSE_METHODS and frame.f_globals["__name__"] == "argparse":
+            return Caught(app, method=method) if _is_final(app, method, values["args"]) else None
     return None
 
 
-def _argparse_call(parser: Any, args: Any, *, strict: bool) -> Caught | None:
+def _is_final(parser: Any, method: str, args: Any) -> bool:
     """A parser that only collects defaults, or picks out `--config` first, is not the program's."""
-    asks_for_help = args is None or "--help" in args
-    answers_help = "--help" in parser._option_string_actions
-    return Caught(parser, allows_unknown=not strict) if asks_for_help and (strict or answers_help) else None
+    is_given_help = args is None or "--help" in args
+    return is_given_help and ("known" not in method or "--help" in parser._option_string_actions)

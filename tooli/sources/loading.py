@@ -23,6 +23,7 @@ from tooli.sources.launch import launcher
 from tooli.sources.project import declared_scripts, module_files, read_pyproject
 from tooli.sources.tool import Launcher, Target, Tool
 from tooli.sources.tooli_app import check_line
+from tooli.spec import manifest
 from tooli.spec.finish import finish
 from tooli.spec.lines import example_args, printed_lines
 from tooli.spec.model import ToolSpec
@@ -52,17 +53,10 @@ def load(target: Target, *, call_main: bool = True) -> list[Tool]:
         except PlainFunctionError:
             return []
 
-    from tooli.sources import foreign
-
-    if path.is_file() and not foreign.is_spec(path):
-        return [_load_manifest(path, target)]
-    specs = foreign.spec_files(path) if path.is_file() else _files_under(path)
-    if len(specs) > 1 and (target.name or target.overlay):
-        raise InputError(f"{path} holds {len(specs)} tools, and a name or an overlay is for one.")
-    return [
-        _load_spec(file, target, within=path) if foreign.is_spec(file) else _load_manifest(file, target)
-        for file in specs
-    ]
+    files = _data_files(path)
+    if len(files) > 1 and (target.name or target.overlay):
+        raise InputError(f"{path} holds {len(files)} tools, and a name or an overlay is for one.")
+    return [_load_data(file, target) for file in files]
 
 
 def load_one(target: Target) -> Tool:
@@ -70,12 +64,11 @@ def load_one(target: Target) -> Tool:
     path = data_path(target)
     if path is None:
         return _load_app(target, call_main=True)
-
-    from tooli.sources import foreign
-
-    if path.is_dir() or foreign.is_spec(path):
-        return _load_spec(path, target)
-    return _load_manifest(path, target)
+    if path.is_dir() and all(map(manifest.is_manifest, files := _data_files(path))):
+        if len(files) > 1:
+            raise InputError(f"{path} holds {len(files)} manifests. Name one, such as {files[0]}.")
+        path = files[0]
+    return _load_data(path, target)
 
 
 def describe(app: Tooli, *, name: str | None = None, overlay: Path | None = None) -> Tool:
@@ -145,10 +138,12 @@ def _load_app(target: Target, call_main: bool) -> Tool:
         return _complete(tool, _overlay_path(target), child.refusals)
 
 
-def _load_spec(path: Path, target: Target, within: Path | None = None) -> Tool:
+def _load_data(path: Path, target: Target) -> Tool:
     from tooli.sources import foreign
 
-    app, spec = foreign.read(path, target.folder, within=within)
+    if path.is_file() and (manifest.is_manifest(path) or not foreign.is_spec(path)):
+        return _load_manifest(path, target)
+    app, spec = foreign.read(path, target.folder)
     run_tooli = launcher(Address(module="tooli.cli.app", attribute="app"), "tooli")
     tool = Tool(
         replace(spec, name=target.name or spec.name),
@@ -160,8 +155,6 @@ def _load_spec(path: Path, target: Target, within: Path | None = None) -> Tool:
 
 
 def _load_manifest(path: Path, target: Target) -> Tool:
-    from tooli.spec import manifest
-
     spec = manifest.read(path)
     if target.overlay or target.name not in (None, spec.name):
         raise InputError(
@@ -171,18 +164,17 @@ def _load_manifest(path: Path, target: Target) -> Tool:
     return Tool(spec, files=(path.absolute(),))
 
 
-def _files_under(folder: Path) -> list[Path]:
-    """The specs in a folder, and the manifests."""
+def _data_files(path: Path) -> list[Path]:
+    """The specs that a path stands for, and the manifests directly in it."""
     from tooli.sources import foreign
-    from tooli.spec.manifest import is_manifest
 
-    manifests = [file for file in sorted(folder.rglob("*.json")) if is_manifest(file)]
-    try:
-        return [*foreign.spec_files(folder), *manifests]
-    except InputError:
-        if not manifests:
-            raise
-        return manifests
+    if path.is_file():
+        return [path] if manifest.is_manifest(path) else foreign.spec_files(path)
+    manifests = [
+        file for file in sorted(path.glob("*.json")) if file.is_file() and manifest.is_manifest(file)
+    ]
+    has_specs = not manifests or foreign.members(path)
+    return [*(foreign.spec_files(path) if has_specs else ()), *manifests]
 
 
 def _overlay_path(target: Target) -> Path | None:

@@ -1,6 +1,6 @@
 """Drafts an overlay: every key in its place, and nothing that changes the documents until it is filled in."""
 
-import json
+import sys
 from collections.abc import Iterator
 
 import yaml
@@ -60,7 +60,8 @@ def _task_groups(spec: ToolSpec) -> Iterator[str]:
 def _command(spec: ToolSpec, command: CommandSpec) -> Iterator[str]:
     yield f"  {_scalar(label(spec, command))}:  {_comment(command.summary)}".removesuffix("  # ")
     yield from ("    when_to_use:", "    annotations: []", "    examples:")
-    yield f"      # - args: {_scalar(shell.join(skeleton(spec, command).args))}"
+    words = shell.join(skeleton(spec, command).args)
+    yield f"      # - args: {_scalar(words) if words else '[]'}"
     yield from ("      #   description:", "    error_codes: {}", "")
 
 
@@ -69,6 +70,7 @@ def _comment(text: str) -> str:
 
 
 def _scalar(text: str) -> str:
-    """Plain where YAML reads it back as the same text, and otherwise quoted."""
-    is_plain = yaml.safe_dump([text], allow_unicode=True, width=len(text) + 10) == f"- {text}\n"
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
+    """The text as a YAML value on one line, quoted only where it has to be."""
+    style = None if text.isprintable() else '"'
+    written: str = yaml.safe_dump([text], default_style=style, allow_unicode=True, width=sys.maxsize)
+    return written.removeprefix("- ").removesuffix("\n")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from tooli.errors import InputError, did_you_mean
-from tooli.files import read_text
+from tooli.files import read_bytes, read_text
 from tooli.spec.model import ToolSpec
 
 FORMAT_VERSION = 1
-_OPENING = re.compile(rb'"format_version":\s*\d+,\s*"name"')
+_OPENING = re.compile(rb'[^"]*"format_version":\s*\d+,\s*"name"')
 _MAX_PROBLEMS = 10
 _SAVE_AGAIN = "Save it again with --agent-manifest, or with: tooli export TARGET --format manifest"
 
@@ -44,8 +44,7 @@ def schema() -> dict[str, Any]:
 
 def is_manifest(path: Path) -> bool:
     """Whether a file starts as a manifest does. Snapshots have a format version too, but no name."""
-    with path.open("rb") as file:
-        return _OPENING.search(file.read(200)) is not None
+    return path.suffix.lower() == ".json" and _OPENING.match(read_bytes(path)) is not None
 
 
 def read(path: Path) -> ToolSpec:

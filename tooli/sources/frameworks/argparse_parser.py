@@ -18,13 +18,14 @@ class _Answered(Exception):
 class LineCheck:
     """Parses with stand-ins for the app's parsers, which share their grammar and none of their code."""
 
-    def __init__(self, root: ArgumentParser, *, allows_unknown: bool) -> None:
-        self._root = _InertParser(root)
-        self._allows_unknown = allows_unknown
+    def __init__(self, root: ArgumentParser, method: str) -> None:
+        inert = _InertParser(root)
+        self._parse = inert.parse_known_intermixed_args if "intermixed" in method else inert.parse_known_args
+        self._allows_unknown = "known" in method
 
     def __call__(self, args: Sequence[str]) -> None:
         try:
-            parsed, unknown = self._root.parse_known_args(args)
+            parsed, unknown = self._parse(args)
         except _Answered:
             return
         if unknown and not self._allows_unknown:

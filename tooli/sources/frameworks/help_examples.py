@@ -91,4 +91,4 @@ def _next_command(
 
 
 def _shown(line: HelpLine) -> str:
-    return keep_lines(line.text) if line.calls and line.text.startswith(("$", "%")) else line.text
+    return keep_lines(line.text) if line.calls and not line.text[0].isspace() else line.text

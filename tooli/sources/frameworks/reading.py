@@ -59,7 +59,7 @@ def _read_argparse(caught: Caught, name: str | None, fallback_name: str) -> _Rea
 
     parser = caught.app
     root = argparse_tree.read_tree(parser, name or _own_name(parser.prog) or fallback_name)
-    check = argparse_parser.LineCheck(parser, allows_unknown=caught.allows_unknown)
+    check = argparse_parser.LineCheck(parser, caught.method)
     return _Read("argparse", root, check, argparse_tree.declared_version(parser))
 
 
