@@ -49,7 +49,7 @@ def test_the_description_says_what_when_and_when_not():
     description = documents.skill_description(realistic(2))
 
     assert description == (
-        "Use this skill whenever a task calls for back-office: Manage the records of a small business from "
+        "Use this skill whenever you need to manage the records of a small business from "
         "the command line. Triggers include: 'invoices', 'customer records', 'order history', "
         "'search invoice' and 'show invoice'. Also use it to search invoices by name and status or show one "
         "invoice with its details. Do NOT use for payroll or tax returns."

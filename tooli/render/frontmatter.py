@@ -18,12 +18,13 @@ _MAX_TRIGGERS = 300
 # A description is in the context of every conversation, so what we infer is kept short.
 _MAX_INFERRED_TRIGGERS = 170
 _MAX_TASKS = 170
+_YAML_WORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")
 _SENTENCE = re.compile(r"[A-Z][a-z]+(?: \S+){3}")
 _IMPERATIVE = re.compile(
     r"""(?:Add|Apply|Build|Check|Clean|Compare|Compute|Convert|Copy|Count|Create|Delete|Deploy|Download|Edit
         |Export|Extract|Fetch|Filter|Find|Generate|Get|Import|Insert|Inspect|Install|List|Look|Make|Merge|Move
         |Print|Query|Rank|Read|Remove|Rename|Replace|Return|Run|Search|Send|Serve|Set|Show|Sort|Split|Start
-        |Stop|Summari[sz]e|Sync|Update|Upload|Validate|Write)[ ]
+        |Stop|Summari[sz]e|Sync|Update|Upload|Validate|Write),?[ ]
     |[A-Z][a-z]+(?<!s)(?<!ing)[ ](?:a|all|an|each|every|one|the|your)[ ]""",
     re.VERBOSE,
 )
@@ -48,13 +49,18 @@ def skill_description(spec: ToolSpec) -> str:
     """What the tool is for, what should trigger the skill, and what should not. The last is cut last."""
     exclusions = _exclusions(spec)
     triggers = _triggers(spec)
-    opening = f"Use this skill whenever a task calls for {shorten(_safe(spec.name), MAX_NAME)}"
-    purpose = _safe(spec.description.strip().partition("\n\n")[0])
-
     room = MAX_DESCRIPTION - len(f" {triggers}  {exclusions}")
-    opening = shorten(sentence(f"{opening}: {purpose}" if purpose else opening), room)
+    opening = shorten(sentence(f"Use this skill whenever {_occasion(spec)}"), room)
     uses = _clause("Also use it to {}.", _tasks(spec), min(room - len(opening), _MAX_TASKS), "or")
     return " ".join(filter(None, [opening, triggers, uses, exclusions]))
+
+
+def _occasion(spec: ToolSpec) -> str:
+    purpose = _safe(spec.description.strip().partition("\n\n")[0])
+    if _IMPERATIVE.match(purpose):
+        return f"you need to {purpose[0].lower()}{purpose[1:]}"
+    need = f"a task calls for {shorten(_safe(spec.name), MAX_NAME)}"
+    return f"{need}: {purpose}" if purpose else need
 
 
 def _exclusions(spec: ToolSpec) -> str:
@@ -70,6 +76,8 @@ def _triggers(spec: ToolSpec) -> str:
     names = (f"'{_safe(re.sub('[-_]', ' ', command.name) or spec.name)}'" for command in spec.commands)
     if len(template.format(listing(own))) > _MAX_INFERRED_TRIGGERS:
         return _clause(template, own, _MAX_TRIGGERS)
+    if own:  # One word, such as 'head', would trigger the skill on almost anything.
+        names = (name for name in names if " " in name)
     return _clause(template, chain(own, names), _MAX_INFERRED_TRIGGERS)
 
 
@@ -78,9 +86,9 @@ def _tasks(spec: ToolSpec) -> Iterator[str]:
     verbs: set[str] = set()
     for command in spec.commands:
         if _IMPERATIVE.match(command.summary) and command.deprecated is None and command.name:
-            main_clause = re.split(r"[:;(]|, (?!and |or )", _phrase(first_sentence(command.summary)))[0]
+            main_clause = re.split(r"[:;(]|, ", _phrase(first_sentence(command.summary)))[0]
             verb, _, rest = main_clause.partition(" ")
-            if verb not in verbs:
+            if rest and verb not in verbs:
                 verbs.add(verb)
                 yield f"{verb.lower()} {rest}".strip()
 
@@ -112,17 +120,7 @@ def _safe(text: str) -> str:
 def frontmatter(spec: ToolSpec) -> str:
     """The block that opens SKILL.md."""
     name = skill_name(spec)
-    is_plain_text = name[0].isalpha() and name not in (
-        "true",
-        "false",
-        "null",
-        "yes",
-        "no",
-        "on",
-        "off",
-        "y",
-        "n",
-    )
+    is_plain_text = name[0].isalpha() and name not in _YAML_WORDS
     entries = [
         f"name: {name if is_plain_text else _quoted(name)}",
         f"description: {_quoted(skill_description(spec))}",
