@@ -1,6 +1,8 @@
 import asyncio
 import functools
+import io
 import sys
+from urllib.error import HTTPError
 
 import pytest
 
@@ -164,6 +166,7 @@ def test_async_commands_and_generators_are_awaited_even_inside_a_loop():
         (InternalError("m"), "internal", 70),
         (KeyError("m"), "internal", 70),
         (BrokenPipeError("m"), "internal", 70),
+        (HTTPError("url", 404, "m", {}, io.BytesIO()), "internal", 70),
         (SystemExit(3), "runtime", 3),
     ],
 )
@@ -174,6 +177,7 @@ def test_each_failure_has_its_category_and_exit_code(error, category, exit_code)
     reported = error_of(app_of(fail), "fail", exit_code)
 
     assert reported["category"] == category
+    assert bool(run(app_of(fail), "fail --text").stderr) is not isinstance(error, SystemExit)
     assert reported.keys() >= {"code", "message", "field", "suggestion", "is_retryable"}
 
 

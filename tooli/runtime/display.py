@@ -75,7 +75,7 @@ def _remarks(outcome: Outcome, route: Route, terminal: Terminal) -> Iterator[str
             yield paint(DIM, "No results.")
     if meta.get("next_cursor"):
         yield paint(DIM, f"There is more: add --cursor {meta['next_cursor']}")
-    if error is None or isinstance(getattr(outcome.raised, "code", None), int):
+    if error is None or (isinstance(outcome.raised, SystemExit) and isinstance(outcome.raised.code, int)):
         return  # A command that exits with a status has said what it wanted to.
     if route.command is None and error.message == route.missing_command().message:
         from tooli.runtime.help import help_text
