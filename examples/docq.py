@@ -111,7 +111,7 @@ def outline(
     error_codes=UNREADABLE,
 )
 def search(
-    phrase: Annotated[str, Argument(help="Text to find, in any case")], source: Source
+    phrase: Annotated[str, Argument(help="Text to find, case-insensitive")], source: Source
 ) -> Iterator[Hit]:
     """Find the lines that hold a phrase, with the section of each."""
     titles = {heading.line: heading.title for heading in outline(source)}
@@ -136,7 +136,7 @@ def search(
     error_codes={"E3010": "No heading has that title"},
     recovery_playbooks={"E3010": ["Run `outline <source>` and copy a title from it"]},
 )
-def section(title: Annotated[str, Argument(help="The heading, in any case")], source: Source) -> str:
+def section(title: Annotated[str, Argument(help="The heading, case-insensitive")], source: Source) -> str:
     """Print one section, with its subsections."""
     headings = outline(source)
     start = next((heading for heading in headings if heading.title.casefold() == title.casefold()), None)

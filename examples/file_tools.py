@@ -106,7 +106,7 @@ def without_clashes(moves: dict[Path, Path]) -> dict[Path, Path]:
 def find_files(
     pattern: Pattern,
     root: Root = Path(),
-    max_depth: Annotated[int, Option(help="Folder levels to search", min=1, max=100)] = 10,
+    max_depth: Annotated[int, Option(help="Folder levels; 1 is the root alone", min=1, max=100)] = 100,
 ) -> Iterator[File]:
     """Find files by name."""
     for path in matching(pattern, root, max_depth):
@@ -176,7 +176,9 @@ def find_duplicates(root: Root = Path()) -> list[list[str]]:
     ],
     error_codes=NO_FILE,
 )
-def count_lines(files: Annotated[StdinOr[Iterator[File]], Argument(help="The files")]) -> Iterator[LineCount]:
+def count_lines(
+    files: Annotated[StdinOr[Iterator[File]], Argument(help="Saved or piped output of find-files")],
+) -> Iterator[LineCount]:
     """Count the lines of each file in a list."""
     for file in files:
         with existing(Path(file["path"])).open("rb") as lines:
