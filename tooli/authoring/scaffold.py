@@ -1,0 +1,120 @@
+"""Writes a new project around an app, and the first documents from that app."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from tooli.authoring.project import NewProject
+from tooli.extras import requirement
+from tooli.files import write_atomically
+from tooli.publish.claude_md import marker_for, refresh_claude_md
+from tooli.render.documents import skill
+from tooli.render.markdown import emit_inline
+from tooli.sources.loading import load_one
+from tooli.sources.tool import Target
+from tooli.spec.text import one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """The code that a project is made around."""
+
+    files: dict[str, str]
+    """By path in the project."""
+    app: str
+    """The app, as `module:attribute`."""
+    script: str
+    """What the installed command calls, likewise."""
+    description: str
+    dependencies: tuple[str, ...] = ()
+    tests: str = ""
+
+
+def create(project: NewProject, *, minimal: bool) -> None:
+    """Write a project with one sample command."""
+    description = project.description or "Greet people by name."
+    # The sample's triggers would be untrue of a tool that the author has described.
+    triggers, anti_triggers = ((), ()) if project.description else (["greet someone"], ["sending messages"])
+    source = _fill(
+        "app_minimal.py" if minimal else "app.py",
+        program=project.program,
+        quoted_description=quoted(description),
+        triggers=quoted(project.triggers or triggers),
+        anti_triggers=quoted(project.anti_triggers or anti_triggers),
+    )
+    app = f"{project.package}.app:app"
+    program = Program(
+        files={f"{project.package}/app.py": source},
+        app=app,
+        script=app,
+        description=description,
+        tests=_fill("test_greet.py"),
+    )
+    write_project(project, program, minimal=minimal)
+    write_documents(project, app)
+
+
+def write_project(project: NewProject, program: Program, *, minimal: bool) -> None:
+    """Write the program with its packaging, tests and site."""
+    app_module, _, app_variable = program.app.partition(":")
+    values = {
+        "program": project.program,
+        "package": project.package,
+        "script": program.script,
+        "app_module": app_module,
+        "app_variable": app_variable,
+        "command_tests": program.tests,
+        "quoted_description": quoted(one_line(program.description)),
+        "markdown_description": emit_inline(one_line(program.description), "python-markdown"),
+        "dependencies": quoted([requirement(), *program.dependencies]),
+        "development_dependencies": quoted([requirement("mkdocs", "edit"), "pytest"]),
+        "urls": f"\n[project.urls]\nRepository = {quoted(project.repository)}\n"
+        if project.repository
+        else "",
+        "site_url": f"site_url: {quoted(project.site_url)}\n" if project.site_url else "",
+    }
+    paths = [
+        "pyproject.toml",
+        "README.md",
+        "tests/test_app.py",
+        "mkdocs.yml",
+        "mkdocs_hooks.py",
+        "docs/index.md",
+    ]
+    paths += [] if minimal else [".gitignore"]
+    files = {path: _fill(Path(path).name.lstrip("."), **values) for path in paths}
+    for path, text in {f"{project.package}/__init__.py": "", **files, **program.files}.items():
+        write_atomically(project.folder / path, text)
+
+
+def write_documents(project: NewProject, app: str) -> None:
+    """Load the project's app in a child process, and write its SKILL.md and CLAUDE.md."""
+    spec = load_one(Target(app, folder=project.folder)).spec
+    write_atomically(project.folder / "SKILL.md", skill(spec))
+    refresh_claude_md(project.folder / "CLAUDE.md", spec, marker_for(app, None, None)).save()
+
+
+def files_in(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
+def next_steps(project: NewProject, to_do: list[str]) -> str:
+    """What to tell the person who has just made a project."""
+    lines = [f"Created {project.folder}:", *(f"  {path}" for path in files_in(project.folder))]
+    if to_do:
+        lines += ["", "These need a person:", *(f"  {each}" for each in to_do)]
+    steps = [f"cd {shlex.quote(str(project.folder))}", 'pip install -e ".[dev]"', f"{project.program} --help"]
+    return "\n".join([*lines, "", "Next:", *(f"  {step}" for step in steps)])
+
+
+def quoted(value: object) -> str:
+    """Text, or a list of texts, as Python, TOML and YAML all read it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _fill(template: str, /, **values: str) -> str:
+    text = (resources.files(__package__) / "templates" / f"{template}.tmpl").read_text(encoding="utf-8")
+    return Template(text).substitute(values)

@@ -1,0 +1,91 @@
+"""Sums a tool up as source hints, with a short signature for each command."""
+
+from collections.abc import Iterable
+
+from tooli.authoring.hints import Hints
+from tooli.render.types import choices
+from tooli.render.values import compact_json
+from tooli.spec import lines, schemas
+from tooli.spec.model import CommandSpec, ParamSpec, Schema, ToolSpec
+from tooli.spec.text import first_sentence, shorten
+
+_TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+_HINTED_FLAGS = ("--json", "--jsonl", "--plain", "--quiet", "--dry-run", "--yes", "--schema")
+_MAX_DEPTH = 2
+_MAX_BRIEF = 60
+
+
+def hints_for(spec: ToolSpec) -> Hints:
+    program = lines.line(spec)
+    available = {flag.flags[0] for flag in spec.conventions.flags} if spec.conventions else set()
+    return Hints(
+        name=spec.name,
+        version=spec.version or "",
+        commands=tuple(_signature(spec, command) for command in spec.commands),
+        flags=tuple(flag for flag in _HINTED_FLAGS if flag in available),
+        invoke=" ".join(
+            [program, *["<command>"] * bool(spec.command_paths), "[args]", *({"--json"} & available)]
+        ),
+        errors=_errors(spec.commands),
+        skill=f"{program} --agent-bootstrap > SKILL.md" if spec.conventions else "",
+    )
+
+
+def _signature(spec: ToolSpec, command: CommandSpec) -> str:
+    shared = [param for group in lines.groups_above(spec, command) for param in group.params]
+    params = [*command.params, *(param for param in shared if param.required)]
+    call = f"{command.name or spec.name}({', '.join(_parameter(spec, param) for param in params)})"
+    return f"{call} -> {_type(schemas.expand(command.output_schema))}" if command.output_schema else call
+
+
+def _parameter(spec: ToolSpec, param: ParamSpec) -> str:
+    # A tooli app takes any of these names as `--name`. Another app takes only its own spelling.
+    name = param.flags[0] if param.flags else param.name
+    if spec.conventions:
+        name = name.removeprefix("--").replace("-", "_")
+
+    if param.stdin:
+        return f"{name}:stdin_or_path"
+    kind = (
+        "path" if param.secret and param.flags else _type(schemas.without_null(schemas.expand(param.schema)))
+    )
+    if param.required:
+        return f"{name}:{kind}"
+    default = param.schema.get("default", ...)
+    return (
+        f"{name}:{kind}={'...' if default is ... else 'None' if default is None else compact_json(default)}"
+    )
+
+
+def _type(schema: Schema, depth: int = 0) -> str:
+    members = (_member(member, depth) for member in schemas.alternatives(schema))
+    return "|".join(dict.fromkeys(members))
+
+
+def _member(schema: Schema, depth: int) -> str:
+    if "prefixItems" in schema:
+        return f"tuple[{', '.join(_type(schemas.as_schema(item), depth) for item in schema['prefixItems'])}]"
+    if (row := schemas.row_of(schema)) is not None:
+        return f"list[{_type(row, depth)}]" if row else "list"
+    if allowed := choices(schema):
+        return "|".join(map(compact_json, allowed))
+    if (fields := schemas.properties(schema)) and depth < _MAX_DEPTH:
+        return "{" + ", ".join(f"{name}:{_type(field, depth + 1)}" for name, field in fields.items()) + "}"
+    if schema.get("type") == "object":
+        return "dict"
+    return schema.get("format") or _TYPE_NAMES.get(schema.get("type", ""), "any")
+
+
+def _errors(commands: Iterable[CommandSpec]) -> dict[str, str]:
+    """Each code with its meanings in brief. Parentheses mark the briefs, so neither may hold any."""
+    meanings: dict[str, dict[str, None]] = {}
+    for command in commands:
+        for failure in command.failures:
+            code = "-".join(_without_parentheses(failure.code).split())
+            brief = _without_parentheses(first_sentence(failure.meaning)).removesuffix(".")
+            meanings.setdefault(code, {})[brief] = None
+    return {code: shorten("; ".join(filter(None, meanings[code])), _MAX_BRIEF) for code in sorted(meanings)}
+
+
+def _without_parentheses(text: str) -> str:
+    return text.replace("(", "[").replace(")", "]")

@@ -1,0 +1,220 @@
+"""The commands that start a project, and that measure and complete a tool's metadata."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tooli
+from tooli import ANY, Annotated, Context, Option
+from tooli.annotations import Idempotent, ReadOnly
+from tooli.cli.findings import fail
+from tooli.cli.samples import example_on_hello
+from tooli.cli.targets import NameOption, OverlayOption, TargetArgument, app_for, tool_for
+from tooli.errors import InputError, ToolRuntimeError
+from tooli.extras import require
+from tooli.runtime.built_ins import CHECKING, STARTING, WRITING
+from tooli.runtime.output import Document
+
+_BAD_TARGET = {"E1000": "The target cannot be loaded, or a file is not valid Python"}
+_NO_LIBCST = {"E3090": "The 'edit' extra is not installed"}
+
+
+@tooli.command(
+    annotations=ReadOnly | Idempotent,
+    task_group=CHECKING,
+    when_to_use="You want to know what a tool's metadata lacks, or to hold it to a level in CI.",
+    examples=[
+        example_on_hello(
+            "hello.py --threshold 50",
+            "Fail below half",
+            {"tool": "hello", "score": 55.6, "measures": ANY, "skill_tokens": ANY, "warnings": []},
+        )
+    ],
+    error_codes={**_BAD_TARGET, "E4020": "The score is below --threshold"},
+    recovery_playbooks={"E4020": ["Add what `tooli upgrade-metadata <tool>` lists."]},
+)
+def coverage(
+    ctx: Context,
+    tool: TargetArgument = None,
+    threshold: Annotated[float, Option("--threshold", "--fail-under", min=0, max=100, metavar="PERCENT")] = 0,
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Report how complete the metadata is.
+
+    Args:
+        threshold: Fail if the score is lower.
+    """
+    from tooli.authoring.coverage import coverage_report, coverage_text
+
+    report = coverage_report(tool_for(ctx, tool, overlay, program_name).spec)
+    if report["score"] < threshold:
+        message = f"Metadata coverage is {report['score']:g}%, below the threshold of {threshold:g}%."
+        error = ToolRuntimeError(message, "E4020", "Add what is missing.", details=dict(report))
+        fail(ctx, error, coverage_text(report), message)
+    return Document(coverage_text(report)) if _wants_text(ctx) else dict(report)
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=WRITING,
+    when_to_use="An agent that opens a tool's source should see its commands at the top.",
+    examples=[
+        example_on_hello("hello.py", "Print the comment block", f"# tooli:agent\n# name: hello\n{ANY}"),
+        example_on_hello(
+            "hello.py --write hello.py", "Keep it in the source", {"file": "hello.py", "changed": True}
+        ),
+    ],
+    error_codes=_BAD_TARGET,
+)
+def generate_source_hints(
+    ctx: Context,
+    tool: TargetArgument = None,
+    write: Annotated[Path | None, Option(metavar="FILE")] = None,
+    read: Annotated[Path | None, Option(metavar="FILE")] = None,
+    overlay: OverlayOption = None,
+    program_name: NameOption = None,
+) -> str | dict[str, Any]:
+    """Summarise the tool in a comment.
+
+    Args:
+        write: Put the block in this Python file, after its docstring, or refresh the one that is there.
+        read: Instead, give the block of this Python file as data. The file is not imported.
+    """
+    from tooli.authoring.hints import format_hints, read_hints, write_hints
+    from tooli.authoring.signatures import hints_for
+
+    if read:
+        if write or tool:
+            raise InputError("--read takes no TARGET and no --write.", field="read")
+        return asdict(read_hints(read))
+
+    hints = hints_for(tool_for(ctx, tool, overlay, program_name).spec)
+    if write:
+        return {"file": str(write), "changed": write_hints(write, hints)}
+    return Document(format_hints(hints))
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=STARTING,
+    when_to_use="A tool works, and its skill needs examples, error codes and triggers.",
+    examples=[
+        example_on_hello(
+            "hello.py", "List what is missing", {"tool": "hello", "gaps": ANY, "changed": [], "skipped": []}
+        )
+    ],
+    error_codes={**_BAD_TARGET, **_NO_LIBCST},
+)
+def upgrade_metadata(
+    ctx: Context, tool: TargetArgument = None, apply: Annotated[bool, Option("--apply")] = False
+) -> str | dict[str, Any]:
+    """List missing metadata, or insert stubs.
+
+    Args:
+        apply: Insert a stub for each missing keyword. No document shows a stub until you fill it in.
+    """
+    from tooli.authoring.suggestions import gaps, gaps_text
+
+    spec = tool_for(ctx, tool).spec
+    found = gaps(spec)
+    changed: list[str] = []
+    skipped: list[str] = []
+    if spec.framework != "tooli":
+        advice = "Its code has no place for these: `tooli overlay` drafts a file that has."
+        if apply:
+            raise InputError(f"{spec.name} is built on {spec.framework}, not on tooli.", suggestion=advice)
+    elif apply:
+        require("edit", "libcst")
+        from tooli.authoring.upgrade import apply_stubs
+
+        changed, skipped = apply_stubs(app_for(ctx, tool), spec)
+        advice = f"Fill in each TODO in {', '.join(changed)}." if changed else "No file changed."
+    else:
+        advice = "Add --apply to insert stubs into the source."
+
+    if _wants_text(ctx):
+        return Document("\n".join([gaps_text(found), *(["", *skipped, advice] if found else [])]))
+    return {"tool": spec.name, "gaps": found, "changed": changed, "skipped": skipped}
+
+
+@tooli.command(
+    annotations=Idempotent,
+    task_group=STARTING,
+    when_to_use="You begin a new tool, or move a Typer app to tooli.",
+    examples=[
+        {
+            "args": ["my-tool"],
+            "description": "Create a project",
+            "expected_output": {"folder": "my-tool", "program": "my-tool", "files": ANY, "to_do": []},
+            "run": True,
+        }
+    ],
+    error_codes={"E3020": "The folder exists and is not empty", **_NO_LIBCST},
+)
+def init(
+    ctx: Context,
+    name: str,
+    *,
+    minimal: Annotated[bool, Option("--minimal")] = False,
+    from_typer: Annotated[Path | None, Option(metavar="FILE")] = None,
+    description: str | None = None,
+    triggers: Annotated[list[str] | None, Option("--trigger", metavar="PHRASE")] = None,
+    anti_triggers: Annotated[list[str] | None, Option("--anti-trigger", metavar="PHRASE")] = None,
+    repository: Annotated[str | None, Option(metavar="URL")] = None,
+    site_url: Annotated[str | None, Option(metavar="URL")] = None,
+) -> str | dict[str, Any]:
+    """Create a project, new or from a Typer app.
+
+    On a terminal it asks for what no flag gives, unless there is --minimal, --from-typer or --yes.
+
+    Args:
+        name: The tool's name, or the path of a new or empty folder that ends in it.
+        minimal: Start from the smallest app.
+        from_typer: Convert this Typer app and the local modules that it imports. They are left as they are.
+        description: What the tool is for.
+        triggers: A request that calls for the tool.
+        anti_triggers: A task that the tool is wrong for.
+        repository: Where its source will be. The skill then says how to install it.
+        site_url: Where its site will be served.
+    """
+    from tooli.authoring import scaffold
+    from tooli.authoring.project import NewProject, place_of
+
+    def ask(question: str) -> str:
+        is_wanted = ctx.caller.interactive and not (minimal or from_typer or ctx.yes)
+        return ctx.caller.ask(f"{question} (Enter skips)").strip() if is_wanted else ""
+
+    folder, program = place_of(name)
+    project = NewProject(
+        folder=folder,
+        program=program,
+        description=description or ask("What is the tool for"),
+        triggers=tuple(triggers or _phrases(ask("Requests that call for it, between commas"))),
+        anti_triggers=tuple(anti_triggers or _phrases(ask("Tasks that it is wrong for, between commas"))),
+        repository=repository or ask("Its repository's URL"),
+        site_url=site_url or ask("Its site's URL"),
+    )
+    to_do: list[str] = []
+    if from_typer:
+        require("edit", "libcst")
+        from tooli.authoring.from_typer.migration import migrate
+
+        to_do = migrate(from_typer, project, minimal=minimal)
+    else:
+        scaffold.create(project, minimal=minimal)
+
+    if _wants_text(ctx):
+        return Document(scaffold.next_steps(project, to_do))
+    return {"folder": str(folder), "program": program, "files": scaffold.files_in(folder), "to_do": to_do}
+
+
+def _phrases(answer: str) -> list[str]:
+    return [phrase.strip() for phrase in answer.split(",") if phrase.strip()]
+
+
+def _wants_text(ctx: Context) -> bool:
+    """Whether the result goes to a person, who would rather have a report than its data."""
+    return getattr(ctx.caller, "mode", None) == "text"
