@@ -11,13 +11,13 @@ _MAX_STEM = 80
 
 def file_stems(names: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
     """A distinct file name, without a suffix, for each name."""
-    taken = _Distinct("-", 2, reserved)
+    taken = Distinct("-", 2, reserved)
     return {name: taken.claim(slug(name)[:_MAX_STEM].rstrip("-") or "commands") for name in names}
 
 
 def anchors(headings: Iterable[str]) -> list[str]:
     """The ids that MkDocs gives the headings of one page."""
-    taken = _Distinct("_", 1, [""])
+    taken = Distinct("_", 1, [""])
     return [taken.claim(_heading_id(heading)) for heading in headings]
 
 
@@ -26,7 +26,7 @@ def _heading_id(heading: str) -> str:
     return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
 
 
-class _Distinct:
+class Distinct:
     """Hands out each word once, and a numbered form of it after that."""
 
     def __init__(self, separator: str, first_number: int, taken: Iterable[str]) -> None:

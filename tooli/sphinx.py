@@ -1,0 +1,264 @@
+"""The Sphinx extension: a `tooli` directive, and the agent files of the tools that it shows."""
+
+import site
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+from docutils import nodes
+from docutils.parsers.rst import directives
+from sphinx.addnodes import pending_xref
+from sphinx.application import Sphinx
+from sphinx.builders import Builder
+from sphinx.domains import Domain, ObjType
+from sphinx.environment import BuildEnvironment
+from sphinx.roles import XRefRole
+from sphinx.util import logging
+from sphinx.util.docutils import SphinxDirective
+from sphinx.util.nodes import make_refnode
+from sphinx.util.typing import ExtensionMetadata
+
+import tooli
+from tooli.errors import InputError, ToolError, did_you_mean
+from tooli.publish.agent_files import agent_files
+from tooli.publish.folders import write_files
+from tooli.render.doctree import doctree
+from tooli.render.hosted import DOMAIN, ROLE, Heading, HostPage, failure_text, selector_of
+from tooli.render.llms import tools_llms_files
+from tooli.sources.loading import load
+from tooli.sources.tool import Target
+from tooli.spec import manifest
+from tooli.spec.model import ToolSpec
+
+log = logging.getLogger(__name__)
+
+_APP_KEYS = ("name", "overlay", "python")
+_PART_KEYS = ("part", "group", "command")
+_WEBSITE_BUILDERS = ("html", "dirhtml", "singlehtml")
+
+App = tuple[tuple[str, str], ...]
+"""A target and its options, as pairs that can be a key."""
+
+
+@dataclass
+class _Document:
+    """What the directives of one document showed. Sphinx keeps it between builds."""
+
+    digests: dict[App, str] = field(default_factory=dict)
+    anchors: dict[str, str] = field(default_factory=dict)
+    """By the name that references use."""
+    has_failed: bool = False
+
+
+class TooliDomain(Domain):
+    """Knows the tools of this build and where their commands are, for references and `objects.inv`."""
+
+    name = DOMAIN
+    label = "tooli"
+    object_types: ClassVar = {ROLE: ObjType(ROLE, ROLE)}
+    roles: ClassVar = {ROLE: XRefRole(warn_dangling=True)}
+    initial_data: ClassVar = {"documents": {}}
+
+    def __init__(self, env: BuildEnvironment) -> None:
+        super().__init__(env)
+        self.documents: dict[str, _Document] = self.data["documents"]
+        self.folder = Path()
+        self.pages: dict[str, HostPage] = defaultdict(lambda: HostPage("commonmark"))
+        self._loaded: dict[App, tuple[list[ToolSpec], str]] = {}
+
+    def load(self, app: App) -> tuple[list[ToolSpec], str]:
+        """An app's tools, and a digest of all that is known about them."""
+        if app not in self._loaded:
+            specs = [tool.spec for tool in load(_target(dict(app), self.folder))]
+            text = tooli.__version__ + "".join(map(manifest.dumps, specs))
+            self._loaded[app] = specs, sha256(text.encode()).hexdigest()
+        return self._loaded[app]
+
+    def is_outdated(self, document: _Document) -> bool:
+        """Whether a document's directives would now show something else."""
+        try:
+            changed = any(self.load(app)[1] != digest for app, digest in document.digests.items())
+        except ToolError:
+            return True  # The directive reports it, with its place.
+        return changed or document.has_failed
+
+    def clear_doc(self, docname: str) -> None:
+        self.documents.pop(docname, None)
+        self.pages.pop(docname, None)
+
+    def merge_domaindata(self, docnames: Set[str], otherdata: dict[str, Any]) -> None:
+        self.documents.update(
+            {name: each for name, each in otherdata["documents"].items() if name in docnames}
+        )
+
+    def get_objects(self) -> Iterator[tuple[str, str, str, str, str, int]]:
+        places: dict[str, tuple[str, str]] = {}
+        for docname in sorted(self.documents):
+            for name, anchor in self.documents[docname].anchors.items():
+                places.setdefault(name, (docname, anchor))
+        return ((name, name, ROLE, docname, anchor, 1) for name, (docname, anchor) in places.items())
+
+    def resolve_xref(
+        self,
+        env: BuildEnvironment,
+        fromdocname: str,
+        builder: Builder,
+        typ: str,
+        target: str,
+        node: pending_xref,
+        contnode: nodes.Element,
+    ) -> nodes.reference | None:
+        for docname in sorted(self.documents):
+            if anchor := self.documents[docname].anchors.get(target):
+                return make_refnode(builder, fromdocname, docname, anchor, contnode, target)
+        return None
+
+    def resolve_any_xref(
+        self,
+        env: BuildEnvironment,
+        fromdocname: str,
+        builder: Builder,
+        target: str,
+        node: pending_xref,
+        contnode: nodes.Element,
+    ) -> list[tuple[str, nodes.reference]]:
+        link = self.resolve_xref(env, fromdocname, builder, ROLE, target, node, contnode)
+        return [(f"{DOMAIN}:{ROLE}", link)] if link else []
+
+
+class TooliDirective(SphinxDirective):
+    """`.. tooli:: TARGET` shows a tool, or the part of it that an option names."""
+
+    required_arguments = 1
+    final_argument_whitespace = True
+    option_spec: ClassVar = dict.fromkeys((*_PART_KEYS, *_APP_KEYS), directives.unchanged_required)
+
+    def run(self) -> list[nodes.Node]:
+        document = _domain(self.env).documents.setdefault(self.env.docname, _Document())
+        try:
+            pieces = list(self._pieces(document))
+        except ToolError as error:
+            document.has_failed = True
+            log.error(failure_text(error), location=self.get_location())
+            return []
+
+        for piece in pieces:
+            if isinstance(piece, Heading) and piece.reference:
+                document.anchors.setdefault(piece.reference.name, piece.anchor)
+        result = doctree(pieces, may_have_sections=self.state_machine.match_titles)
+        for node in result:
+            self.set_source_info(node)
+        return result
+
+    def _pieces(self, document: _Document) -> Iterator[Heading | str]:
+        selector = selector_of(**{key: self.options.get(key) for key in _PART_KEYS})
+        target = self.arguments[0]
+        listed = next((app for app in _listed_apps(self.config.tooli_apps) if app["target"] == target), {})
+        app = _key({**listed, **self.options, "target": target})
+        specs, document.digests[app] = _domain(self.env).load(app)
+
+        page = _domain(self.env).pages[self.env.docname]
+        for spec in specs:
+            yield from page.pieces(spec, selector, level=1)
+
+
+def _domain(env: BuildEnvironment) -> TooliDomain:
+    return cast(TooliDomain, env.get_domain(DOMAIN))
+
+
+def _key(app: Mapping[str, str]) -> App:
+    return tuple((key, app[key]) for key in ("target", *_APP_KEYS) if key in app)
+
+
+def _listed_apps(entries: object) -> Iterator[dict[str, str]]:
+    """The entries of `tooli_apps`, each as a dictionary."""
+    example = 'Write it as tooli_apps = ["my_tool.cli:app", {"target": "other:cli", "name": "other"}].'
+    if not isinstance(entries, list | tuple):
+        raise InputError("`tooli_apps` is not a list.", suggestion=example)
+    known = ("target", *_APP_KEYS)
+    for number, entry in enumerate(entries, 1):
+        app = entry if isinstance(entry, dict) else {"target": entry}
+        place = f"`tooli_apps`, entry {number}"
+        if unknown := [str(key) for key in app if key not in known]:
+            message = f"{place}: unknown key '{unknown[0]}'.{did_you_mean(unknown[0], known)}"
+            raise InputError(message, suggestion=f"The keys are: {', '.join(known)}.")
+        if "target" not in app or not all(isinstance(value, str | Path) for value in app.values()):
+            raise InputError(f"{place} needs a `target`, and text for each value.", suggestion=example)
+        yield {key: str(value) for key, value in app.items()}
+
+
+def _target(app: Mapping[str, str], folder: Path) -> Target:
+    # As for autodoc, conf.py says where the code is by adding to `sys.path`. The app's process must see that.
+    paths = (Path(entry).absolute() for entry in sys.path)
+    prefixes = (sys.prefix, sys.base_prefix, site.getuserbase())
+    added = (path for path in paths if not any(map(path.is_relative_to, prefixes)))
+    return Target(
+        app["target"],
+        name=app.get("name"),
+        overlay=folder / app["overlay"] if "overlay" in app else None,
+        folder=folder,
+        import_roots=(*added, folder),
+        python=app.get("python"),
+    )
+
+
+def _start(sphinx: Sphinx) -> None:
+    _domain(sphinx.env).folder = Path(sphinx.confdir)
+
+
+def _outdated(sphinx: Sphinx, env: BuildEnvironment, *_: Collection[str]) -> list[str]:
+    # Comparing the tools, not their files' dates, also notices an upgraded package or a new overlay.
+    domain = _domain(env)
+    return [docname for docname, document in domain.documents.items() if domain.is_outdated(document)]
+
+
+def _finish(sphinx: Sphinx, exception: Exception | None) -> None:
+    if any(document.has_failed for document in _domain(sphinx.env).documents.values()):
+        sphinx.statuscode = 1
+    elif not exception and sphinx.builder.name in _WEBSITE_BUILDERS:
+        try:
+            _write_agent_files(sphinx)
+        except ToolError as error:
+            log.error(failure_text(error))
+            sphinx.statuscode = 1
+
+
+def _write_agent_files(sphinx: Sphinx) -> None:
+    specs = _published_specs(sphinx)
+    indexes = tools_llms_files(specs, sphinx.config.html_baseurl or None) if specs else {}
+    files = agent_files(specs) | indexes
+    changes = write_files(Path(sphinx.outdir), files, optional=(*indexes, "SKILL.md", "CLAUDE.md"))
+    for path in changes.kept:
+        log.info(f"tooli: {path} is the site's own, and was left as it is.")
+
+
+def _published_specs(sphinx: Sphinx) -> list[ToolSpec]:
+    """The tools of `tooli_apps`, and then those that only directives name."""
+    domain = _domain(sphinx.env)
+    listed = [_key(app) for app in _listed_apps(sphinx.config.tooli_apps)]
+    shown = [app for docname in sorted(domain.documents) for app in domain.documents[docname].digests]
+    specs: dict[str, ToolSpec] = {}
+    for app in (*listed, *shown):
+        for spec in domain.load(app)[0]:
+            specs.setdefault(spec.name, spec)
+    return list(specs.values())
+
+
+def setup(sphinx: Sphinx) -> ExtensionMetadata:
+    """Called by Sphinx, for `extensions = ["tooli.sphinx"]`."""
+    sphinx.add_config_value("tooli_apps", [], "env", types=(list, tuple))
+    sphinx.add_domain(TooliDomain)
+    sphinx.add_directive("tooli", TooliDirective)
+    sphinx.connect("builder-inited", _start)
+    sphinx.connect("env-get-outdated", _outdated)
+    sphinx.connect("build-finished", _finish, priority=900)  # After extensions that write an llms.txt.
+    return {
+        "version": tooli.__version__,
+        "env_version": 1,
+        "parallel_read_safe": True,
+        "parallel_write_safe": True,
+    }
