@@ -59,6 +59,7 @@ def test_guidance_reaches_the_skill_and_its_lines_run(server, folder):
 def test_a_spec_documents_itself_as_the_tooli_command_does():
     file = save(definition(params=PARAMS))
     assert tooli("run", file, "--agent-bootstrap").stdout == tooli("generate-skill", file).stdout
+    assert tooli("run", file, "generate-claude-md").stdout == tooli("generate-claude-md", file).stdout
     assert f"Usage: tooli run {file}" in tooli("run", file, "--help").stdout
 
 

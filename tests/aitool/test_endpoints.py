@@ -152,6 +152,13 @@ def test_awkward_parameter_names_get_flags():
     assert tooli("run", file, *words).json["result"] == {name: name for name in names}
 
 
+def test_a_parameter_named_yes_confirms_nothing(server):
+    file = save(definition(endpoint=web(server.url, "PUT"), params={"yes": {"type": "boolean"}}))
+    assert tooli("run", file, "--param-yes").json["error"]["code"] == "E1007"
+    assert tooli("run", file, "--yes").exit_code == 0
+    assert [request.body for request in server.requests] == [b"{}"]
+
+
 def test_a_protocol_without_an_endpoint_is_refused_by_name():
     file = save(definition(execution={"protocol": "grpc"}))
     assert "'grpc'" in tooli("run", file).json["error"]["message"]

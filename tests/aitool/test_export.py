@@ -98,6 +98,14 @@ def test_the_files_give_the_same_results_and_errors_as_the_app(exported, folder,
     assert tooli("run", "out", "tag_remove", "--name", "old", "--yes").json["result"] == "removed"
 
 
+def test_a_clictl_export_gives_the_same_results_and_can_be_repeated():
+    Path("shop.py").write_text(APP, encoding="utf-8")
+    for _ in range(2):
+        done = tooli("export", "shop.py", "--format", "clictl", "--output", "out").json["result"]
+    assert done["files"] == ["my-shop.yaml"]
+    assert tooli("run", "out/my-shop.yaml", "count", "--to", 3, "--yes").json["result"] == [0, 1, 2]
+
+
 def test_an_export_moves_with_its_project():
     Path("project/src/shop").mkdir(parents=True)
     Path("project/src/shop/__init__.py").touch()
@@ -111,6 +119,8 @@ def test_an_export_moves_with_its_project():
 def test_only_an_earlier_export_is_replaced(exported):
     line = ["export", "shop.py", "--format", "aitool", "--output", "out"]
     assert tooli(*line).exit_code == 0
+    Path("other.py").write_text(APP.replace("My Shop", "Other"), encoding="utf-8")
+    assert tooli("export", "other.py", *line[2:]).json["error"]["code"] == "E3010"
     Path("out/price.aitool.json").write_text("mine")
     assert "price.aitool.json" in tooli(*line).json["error"]["message"]
     assert Path("out/price.aitool.json").read_text() == "mine"

@@ -10,14 +10,15 @@ from tooli.annotations import Behavior, Destructive, Idempotent, OpenWorld, Read
 from tooli.formats.aitool.keywords import usable
 from tooli.formats.aitool.model import Definition
 from tooli.run.aitool import endpoints
-from tooli.run.aitool.describe import enrich
+from tooli.run.aitool.describe import argument_name, enrich
 from tooli.run.aitool.errors import ValidationError, handler_for
 from tooli.run.aitool.runner import Lookup, Runner, Settings
 from tooli.run.options import BASE_URL, RESERVED_FLAGS, base_url_option, free_flag
 from tooli.runtime.app import Tooli
 from tooli.runtime.check import without_null
-from tooli.runtime.command import Command, CommandOptions
+from tooli.runtime.command import Command
 from tooli.runtime.context import Context, record_dry_action
+from tooli.runtime.markers import CommandOptions
 from tooli.runtime.params import ABSENT, REQUIRED, Param
 from tooli.runtime.parser import spellings
 from tooli.runtime.terminal import escape_controls
@@ -69,9 +70,11 @@ class _Command:
         self._runner = Runner(definition)
         self._lookup = lookup
 
-    def call(self, _tooli_context: Context, **params: Any) -> Any:
+    def call(self, _tooli_context: Context, **arguments: Any) -> Any:
         ctx = _tooli_context  # A tool may have a parameter named `ctx`.
-        definition, base_url = self._runner.definition, params.pop(BASE_URL, None)
+        definition, base_url = self._runner.definition, arguments.pop(BASE_URL, None)
+        names = {argument_name(definition, name): name for name in definition.parameters}
+        params = {names[key]: value for key, value in arguments.items()}
         if ctx.dry_run:
             self._runner.contract.check_input(params)
             record_dry_action(
@@ -112,7 +115,9 @@ def _params(definition: Definition) -> Iterator[Param]:
             flag += f"/--no-{flag[2:]}"
         is_required = name in definition.required and schema.get("default") is None
         default, help = REQUIRED if is_required else ABSENT, schema.get("description", "")
-        yield Param(name, value_type(schema), flags=[flag], default=default, help=help)
+        yield Param(
+            argument_name(definition, name), value_type(schema), flags=[flag], default=default, help=help
+        )
     if definition.protocol == "http" and "--base-url" not in taken:
         yield base_url_option()
 

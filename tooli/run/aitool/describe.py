@@ -19,6 +19,11 @@ def category_title(category: str) -> str:
     return category.replace("_", " ").replace("-", " ").capitalize().replace("Api ", "API ")
 
 
+def argument_name(definition: Definition, name: str) -> str:
+    """A parameter's name in the app, where `yes` and `dry_run` are the caller's word to tooli itself."""
+    return f"param_{name}" if name in ("yes", "dry_run") and not definition.is_export else name
+
+
 def enrich(spec: ToolSpec, definition: Definition) -> ToolSpec:
     """The spec of a one-tool app, with what only the file knows."""
     guidance = definition.section("usage_guidance")
@@ -153,7 +158,7 @@ def _example(command: CommandSpec, definition: Definition, example: Section) -> 
     """The example as a command line, unless no line can give exactly its input."""
     if definition.misfit(example["input"]):
         return None
-    params = {param.name: param for param in command.params}
+    params = dict(zip(definition.parameters, command.params, strict=False))
     given = [_words(params[name], value) for name, value in example["input"].items() if value is not None]
     if None in given:
         return None
