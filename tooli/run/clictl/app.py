@@ -47,8 +47,9 @@ class _SpecApp(Tooli):
         def command(tooli_context: Context, **given: Any) -> Any:
             return entry.work(self._session(tooli_context, given.pop(BASE_URL, self.base_url)), given)
 
+        entry.options["supports_dry_run"] = True
         params = [*entry.params, self._base_url_option]
-        self.add_command(command, name=name, params=params, **{**entry.options, "supports_dry_run": True})
+        self.add_command(command, name=name, params=params, **entry.options)
 
     def _session(self, ctx: Context, base_url: str | None) -> Session:
         def warn(message: str) -> None:

@@ -58,7 +58,8 @@ def action_entry(spec: Spec, action: Action, unlisted: Sequence[Param] = ()) -> 
         values = {name: given.pop(param.name) for name, param in params.items() if param.name in given}
         for param in (param for param in unlisted if param.name in given):
             value = given.pop(param.name)
-            values[param.name] = Words(value) if param.repeated else value
+            is_typed = bool(param.schema)  # On a command line, and not given to `app.call`.
+            values[param.name] = Words(value if param.repeated else ["true"]) if is_typed else value
         session.all_pages = given.get(_ALL_PAGES.name, False)
         return run_action(session, action, {**given.get(_ARGUMENTS.name, {}), **values}).data
 
@@ -119,7 +120,7 @@ def _server_entries(spec: Spec) -> dict[str, Entry]:
         return name, Entry(work, list(params), _conduct(spec, server) | options)
 
     def call_tool(session: Session, server: Action, tool: str, arguments: Values | None = None) -> Any:
-        return run_action(session, spec.action(tool) or server, arguments or {}).data
+        return run_action(session, replace(spec.action(tool) or server, params=[]), arguments or {}).data
 
     tool = Param("tool", _TEXT, positional=True, help="A name that list-tools gives.")
     uri = Param("uri", _TEXT, positional=True, help="An address that list-resources gives.")

@@ -1,0 +1,186 @@
+import pytest
+
+PEOPLE = [
+    {"name": "Ada", "age": "36", "team": {"id": "a"}},
+    {"name": "Bo", "age": 9, "team": {"id": "b"}},
+    {"name": "Cy", "age": 36, "team": {"id": "a"}},
+]
+NAMES = {"extract": "$[*].name"}
+PAGE = """<html><head><title>T</title><script>x()</script></head><body><h1>Title</h1>
+<p>See <a href="/next">next</a>. <img src="a.png" alt="A"></p>
+<p hidden>no</p><p style="display: none">no</p>"""
+
+CASES = [
+    ({"a b": [[1], [2, 3]]}, [{"extract": "$.a b[1][0]"}], 2),
+    ({"data": PEOPLE}, [{"type": "extract", "path": "$.data[*].team.id"}], ["a", "b", "a"]),
+    (
+        PEOPLE[:1],
+        [{"type": "select", "fields": ["name", "team.id", "none"]}],
+        [{"name": "Ada", "team.id": "a"}],
+    ),
+    (
+        {"r": [{"a": 1, "b": 2, "c": 3}]},
+        [
+            {"type": "json", "extract": "$.r", "select": ["a", "b"], "rename": {"a": "z"}, "only": ["z"]}
+            | {"inject": {"z": 0, "new": 1}, "unwrap": True}
+        ],
+        {"z": 1, "new": 1},
+    ),
+    ([[1, [2]], 3], [{"flatten": True}], [1, [2], 3]),
+    ([[1], [2]], [{"type": "flatten"}, {"type": "unwrap"}], [1, 2]),
+    ([1, 2, 3], [{"truncate": {"max_items": 2}}], [1, 2]),
+    ("abcdef", [{"type": "truncate", "max_length": 3}], "abc..."),
+    ({"a": [1, 2]}, [{"max_items": 1, "max_length": 1}], {"a": [1, 2]}),
+    ({"r": [1, 2]}, [{"extract": "$.r", "max_items": 1}], [1]),
+    (
+        [{"a.b": 12345, "n": None, "f": 1.5}, {"a.b": 9999, "n": "{f}", "f": True}],
+        [{"type": "format", "template": "{a.b}|{n}|{f}|{x}"}],
+        "12,345||1.5|{x}\n9999|{f}|true|{x}",
+    ),
+    (PEOPLE, [{"type": "template", "content": " {{range .}}{{.name}};{{end}}\n"}], "Ada;Bo;Cy;"),
+    (
+        "text",
+        [{"type": "prompt", "value": "Sum up."}, {"type": "prefix", "value": "> "}],
+        "> text\n\nSum up.",
+    ),
+    (PEOPLE, [{"type": "sort", "field": "age"}, NAMES], ["Bo", "Ada", "Cy"]),
+    (PEOPLE, [{"type": "sort", "field": "team.id", "order": "desc"}, NAMES], ["Bo", "Ada", "Cy"]),
+    (PEOPLE, [{"type": "filter", "filter": ".age >= 10"}, NAMES], ["Ada", "Cy"]),
+    (PEOPLE, [{"type": "filter", "filter": '.team.id != "a"'}, NAMES], ["Bo"]),
+    (PEOPLE, [{"type": "unique", "field": "team.id"}, NAMES, {"type": "join"}], "Ada, Bo"),
+    (PEOPLE, [{"type": "group", "field": "age"}, {"extract": "$.36[*].name"}], ["Ada", "Cy"]),
+    ("a;b", [{"type": "split", "separator": ";"}, {"type": "count"}], 2),
+    ({"a": 1}, [{"type": "count"}, {"type": "sort"}, {"type": "cost", "model": "$.a"}], {"a": 1}),
+    (
+        [{"at": "2024-03-05T15:04:09.120Z"}, {"at": "soon"}],
+        [
+            {
+                "type": "date_format",
+                "field": "at",
+                "from": "2006-01-02T15:04:05Z07:00",
+                "to": "Mon Jan 2 '06 3:04:05.999 PM MST",
+            }
+        ],
+        [{"at": "Tue Mar 5 '24 3:04:09.12 PM UTC"}, {"at": "soon"}],
+    ),
+    ("05/03/2024", [{"type": "date_format", "from": "02/01/2006", "to": "January_2006 _2"}], "March_2024  5"),
+    (
+        '<a id="1">t<b>x</b><b>y</b></a>',
+        [{"type": "xml_to_json"}],
+        {"a": {"@id": "1", "b": ["x", "y"], "#text": "t"}},
+    ),
+    ('a,b\r\n1,"2,3"\r\n\r\n', [{"type": "csv_to_json", "headers": True}], [{"a": "1", "b": "2,3"}]),
+    ("a,b\n1,2", [{"type": "csv_to_json"}], [["a", "b"], ["1", "2"]]),
+    ({"f": {"c": "aMOp\nbGxv"}}, [{"type": "base64_decode", "field": "f.c"}], {"f": {"c": "héllo"}}),
+    ("not base64!", [{"type": "base64_decode"}], "not base64!"),
+    (
+        "# A\n\n**b** [c](d) `e`\n\n```\ncode\n```\n- f\n- g",
+        [{"type": "markdown_to_text"}],
+        "A\n\nb c e\nf\ng",
+    ),
+    (
+        {"email": "a@b", "users": [{"email": "c@d", "name": "x"}]},
+        [{"type": "redact", "patterns": [{"field": "*.email", "replace": "-"}]}],
+        {"email": "-", "users": [{"email": "-", "name": "x"}]},
+    ),
+    (
+        PAGE,
+        [{"type": "html_to_markdown", "remove_images": True, "remove_links": True}],
+        "# Title\n\nSee next.",
+    ),
+    (
+        {"a": [{"x": 1}], "b": [{"y": 2}]},
+        [
+            {"id": "all", "extract": "$"},
+            {"id": "a", "extract": "$.a"},
+            {"id": "b", "input": "all", "extract": "$.b"},
+            {"type": "merge", "sources": ["a", "b"], "strategy": "zip"},
+        ],
+        [{"x": 1, "y": 2}],
+    ),
+    (PEOPLE, [{"type": "jq", "filter": "map(select(.age == 9)) | .[0].name"}], "Bo"),
+    (
+        PEOPLE,
+        [{"type": "js", "script": "const transform = rows => rows.map(r => r.name + 'é')"}],
+        ["Adaé", "Boé", "Cyé"],
+    ),
+]
+
+
+@pytest.mark.parametrize(("reply", "steps", "expected"), CASES)
+def test_transform(api, server, reply, steps, expected):
+    server.replies(reply)
+    assert api(transform=steps).result("go") == expected
+
+
+def test_links_of_a_page_become_absolute(spec, server):
+    server.replies(PAGE)
+    actions = [{"name": "go", "path": "/docs/", "transform": [{"type": "html_to_markdown"}]}]
+    text = spec("website", server={"url": server.url}, actions=actions).result("go")
+    assert text == f"# Title\n\nSee [next]({server.url}/next). ![A]({server.url}/docs/a.png)"
+
+
+def test_a_missing_key_fails(api):
+    assert "no key 'data'" in api(transform=[{"extract": "$.data"}]).error("go")["message"]
+
+
+def test_xml_entities_are_refused(api, server):
+    server.replies('<!DOCTYPE a [<!ENTITY e "text">]><a>&e;</a>')
+    assert "entities" in api(transform=[{"type": "xml_to_json"}]).error("go")["message"]
+
+
+def test_scripts_reach_nothing_outside(api):
+    names = ["eval", "Function", "require", "process", "fetch", "std", "os", "(() => {}).constructor"]
+    script = f"function transform() {{ return [{', '.join(f'typeof {name}' for name in names)}] }}"
+    assert set(api(transform=[{"type": "js", "script": script}]).result("go")) == {"undefined"}
+    assert api(transform=[{"type": "jq", "filter": "$ENV"}]).result("go", env={"SECRET": "x"}) == {}
+    assert (
+        "syntax error" in api(transform=[{"type": "jq", "filter": 'include "a"; .'}]).error("go")["message"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        ({"type": "js", "script": "function transform() { for (;;); }"}, "time limit"),
+        (
+            {
+                "type": "js",
+                "script": "function transform() { for (let a = [];;) a.push(new ArrayBuffer(1e7)) }",
+            },
+            "memory",
+        ),
+        ({"type": "js", "script": "function transform() { throw Error('no luck') }"}, "no luck"),
+        ({"type": "jq", "filter": "until(false; .)"}, "time limit"),
+    ],
+)
+def test_scripts_are_stopped(api, monkeypatch, step, words):
+    monkeypatch.setattr("tooli.run.clictl.scripts.MAX_SECONDS", 1 if words == "time limit" else 5)
+    assert words in api(transform=[step]).error("go")["message"]
+
+
+@pytest.mark.parametrize(
+    ("holds", "fails"),
+    [
+        ({"type": "status", "values": [200]}, {"type": "status", "status": 201}),
+        (
+            {"type": "json", "exists": "$.none", "not_empty": "$.rows"},
+            {"type": "json", "not_empty": "$.zero"},
+        ),
+        ({"type": "exists", "path": "$.rows[0]"}, {"exists": "$.rows[1]"}),
+        ({"type": "contains", "value": "zero"}, {"type": "contains", "value": "one more"}),
+        ({"type": "jq", "filter": ".rows | length > 0"}, {"type": "jq", "filter": ".none"}),
+        (
+            {"type": "cel", "expression": "response.status == 200 && size(body.rows) == 1"},
+            {"type": "cel", "expression": "body.zero > 0"},
+        ),
+        (
+            {"type": "js", "script": "function assert(response) { return response.body.rows[0] === 1 }"},
+            {"type": "js", "script": "function assert(response) { return {pass: false, reason: 'no'} }"},
+        ),
+    ],
+)
+def test_assertions(api, server, holds, fails):
+    server.replies({"rows": [1], "zero": 0, "none": None})
+    assert api(**{"assert": [holds]}, transform=[{"extract": "$.rows"}]).result("go") == [1]
+    assert api(**{"assert": [fails]}).error("go")["code"] == "E4030"
