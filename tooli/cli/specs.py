@@ -13,24 +13,12 @@ from tooli.cli.findings import fail, remark
 from tooli.cli.samples import example_on_hello
 from tooli.cli.targets import NameOption, OverlayOption
 from tooli.errors import InputError, StateError, ToolRuntimeError
+from tooli.formats.aitool.categories import Category
 from tooli.runtime.output import Document
 from tooli.runtime.terminal import Terminal, escape_controls
 
 if TYPE_CHECKING:
     from tooli.run.results import TestResult
-
-Category = Literal[
-    "data_retrieval",
-    "data_manipulation",
-    "communication",
-    "computation",
-    "file_operations",
-    "api_integration",
-    "automation",
-    "monitoring",
-    "security",
-    "other",
-]
 
 _BAD_TARGET = {"E1000": "The target does not exist, or cannot be loaded"}
 _LABELS = {"passed": "PASS", "failed": "FAIL", "skipped": "SKIP"}

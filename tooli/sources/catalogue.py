@@ -7,9 +7,9 @@ from itertools import chain
 from pathlib import Path
 
 from tooli.formats.aitool import reading
+from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition
 from tooli.run.aitool.app import add_tool, build_app
-from tooli.run.aitool.describe import category_title
 from tooli.runtime.app import Tooli
 from tooli.sources.tooli_app import describe_app
 from tooli.spec.model import CommandSpec, EnvVar, TaskGroup, ToolSpec

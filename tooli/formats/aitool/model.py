@@ -1,5 +1,6 @@
 """One aitool.json file whose structure has been checked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,6 @@ from tooli.spec.schemas import properties
 SUFFIX = ".aitool.json"
 FORMAT_VERSION = "1.0.0"
 EXPORT_KEY = "x-tooli"
-CATEGORIES = (
-    *("data_retrieval", "data_manipulation", "communication", "computation", "file_operations"),
-    *("api_integration", "automation", "monitoring", "security", "other"),
-)
 ENDPOINT_TYPES = {"function_call": "python_function", "http": "http", "cli": "cli"}
 """The protocols that can be run, and the endpoint that each takes."""
 
@@ -98,10 +95,10 @@ class Definition:
         """The JSON Schema of a result, as written."""
         return self.section("execution", "returns", "success_schema")
 
-    @property
-    def required(self) -> list[str]:
-        """The names of the parameters that must be given."""
-        return list(self.input_schema.get("required", ()))
+    @cached_property
+    def required(self) -> Collection[str]:
+        """The names of the parameters that must be given, in order."""
+        return dict.fromkeys(self.input_schema.get("required", ()))
 
     @cached_property
     def parameters(self) -> dict[str, Schema]:

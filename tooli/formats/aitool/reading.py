@@ -13,6 +13,8 @@ from tooli.formats.aitool.model import ENDPOINT_TYPES, Definition, Section
 from tooli.formats.located import Document, InvalidFileError, KeyPath, Problem, load_json
 from tooli.runtime.check import Mismatch, check
 
+MAX_PROBLEMS = 1000
+
 # Nothing runs differently for a wrong value here, so it is left out and the file still loads.
 _DESCRIPTIVE_SECTIONS = ("operations", "composition", "versioning", "observability")
 
@@ -45,6 +47,9 @@ def _examine(document: Document) -> tuple[Section | None, list[Problem]]:
     data, found = document.data, []
     ignored: list[shape.Place] = []
     for place, message, is_optional in shape.departures(data, shape.DEFINITION):
+        if len(found) == MAX_PROBLEMS:
+            found.append(document.problem(place, f"Stopped after {MAX_PROBLEMS:,} problems."))
+            break
         value = _value_at(data, place)
         is_descriptive = bool(place) and place[0] in _DESCRIPTIVE_SECTIONS
         if is_descriptive or (is_optional and value is None):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tooli.formats.aitool.model import CATEGORIES
+from tooli.formats.aitool.categories import CATEGORIES
 from tooli.runtime.check import Mismatch, Schema, check
 
 Place = tuple[str | int, ...]

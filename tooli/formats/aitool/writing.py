@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.formats.aitool.model import CATEGORIES, EXPORT_KEY, FORMAT_VERSION, SUFFIX, Section
+from tooli.formats.aitool.categories import CATEGORIES
+from tooli.formats.aitool.model import EXPORT_KEY, FORMAT_VERSION, SUFFIX, Section
 from tooli.runtime.check import Mismatch
 from tooli.runtime.words import from_words
 from tooli.spec.arguments import to_values

@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition, Section
 from tooli.run.aitool.schedule import retry_delays
 from tooli.run.http import as_text
@@ -12,11 +13,6 @@ from tooli.runtime.check import Mismatch, without_null
 from tooli.runtime.words import from_words, words_per_value
 from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, Output, ParamSpec, TaskGroup, ToolSpec
 from tooli.spec.text import listing, one_line, sentence
-
-
-def category_title(category: str) -> str:
-    """`data_retrieval` as a heading."""
-    return category.replace("_", " ").replace("-", " ").capitalize().replace("Api ", "API ")
 
 
 def argument_name(definition: Definition, name: str) -> str:

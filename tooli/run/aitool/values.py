@@ -43,9 +43,8 @@ class Contract:
         """Raise a `ValidationError` that names the parameter at fault."""
         required = self._definition.required
         # A default that breaks its own schema is not the caller's fault, so only the needed ones count.
-        params = {
-            name: value for name, value in self.with_defaults(params).items() if name in (*params, *required)
-        }
+        filled = self.with_defaults(params)
+        params = {name: filled[name] for name in (*params, *required) if name in filled}
         if mismatch := self._mismatch(self._input_validator, params):
             missing = (name for name in required if name not in params)
             field = next(iter(mismatch.absolute_path), None) or next(missing, None)
