@@ -1,11 +1,14 @@
 """The same shop in Click, Typer and argparse must give the same facts."""
 
+import argparse
 import datetime
 
 import pytest
 
 from tests.sources.helpers import APPS, params, shop, verdicts
 from tooli.render.documents import skill
+from tooli.sources.frameworks.reading import read_app
+from tooli.sources.interception import Caught
 from tooli.sources.loading import load_one
 from tooli.sources.tool import Target
 from tooli.spec import manifest
@@ -143,6 +146,10 @@ class TestClick:
         assert {"shop wipe --yes", "shop stock --unit <unit> <shelf> count"} <= printed
         assert params(tool, "add")["password"].required
 
+    def test_an_eager_flag_excuses_only_what_is_missing(self):
+        reasons = verdicts("click", "cli", ["--version", "--version list --nope"])
+        assert [bool(reason) for reason in reasons.values()] == [False, True]
+
     def test_a_main_is_stopped_with_the_settings_that_it_passes(self):
         assert params(shop("click", "main"), "list")["limit"].envvar == "SHOP_LIST_LIMIT"
 
@@ -190,6 +197,12 @@ class TestArgparse:
         assert lines_of(tool, "list") == ["shop --store list list --limit 3"]
         assert tool.spec.commands_by_name["list"].examples[0].description == "See what is there"
 
+    def test_a_version_flag_that_needs_more_words_is_not_offered(self):
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--version", action="store_true")
+        parser.add_argument("file")
+        assert read_app(Caught(parser), "x", "x")[0].version_flag is None
+
     def test_exclusive_groups(self, tool):
         found = params(tool, "add")
         assert found["price"].exclusive_group == found["free"].exclusive_group is not None
@@ -198,5 +211,5 @@ class TestArgparse:
 
     def test_fields_in_help_are_filled_without_local_paths(self, tool):
         assert params(tool, "list")["limit"].help == "Top 10."
-        assert params(tool, "list")["here"].help == "100% of worked out when it runs"
+        assert params(tool, "list")["here"].help == "100% of a value set at run time"
         assert tool.spec.version == "2.1.0"

@@ -81,6 +81,14 @@ def test_lines_start_with_the_script_and_match_the_apps_own_skill(tmp_path):
     assert subprocess.check_output(own, cwd=tmp_path / "src", text=True) == skill(spec)
 
 
+def test_an_app_is_the_same_through_a_module_that_only_passes_it_on(tmp_path):
+    write(tmp_path, {**FILES, "src/greeter/__init__.py": "from greeter.cli import app"})
+    direct, passed_on = (
+        load_one(Target(each, folder=tmp_path)) for each in ("greeter.cli:app", "greeter:app")
+    )
+    assert (passed_on.spec, passed_on.snapshot_file) == (direct.spec, direct.snapshot_file)
+
+
 def test_a_broken_pyproject_is_named(tmp_path):
     write(tmp_path, {**FILES, "pyproject.toml": "[project"})
     assert "pyproject.toml: not valid TOML" in failure("greeter.cli:app", tmp_path)

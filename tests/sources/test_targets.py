@@ -57,12 +57,12 @@ def test_forms_of_a_python_target(tmp_path, file, reference):
 def test_a_file_in_a_package_has_its_relative_imports_and_lists_what_it_read(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     files = {
-        "pkg/__init__.py": "",
         "pkg/words.py": "import pathlib; pathlib.Path(__file__).with_name('words.txt').read_text()",
         "pkg/words.txt": "hello",
         "pkg/cli.py": f"from . import words\nopen('stray.log', 'w')\n{TOOLI_APP}",
+        "pkg/__init__.py": "log = __path__[0] + '/log'; open(log).read(); open(log, 'a').write('x')",
     }
-    write(tmp_path, {**files, "pkg/unused.py": ""})
+    write(tmp_path, {**files, "pkg/unused.py": "", "pkg/log": ""})
     before = sorted(tmp_path.rglob("*"))
     tool = load_one(Target("pkg/cli.py", folder=tmp_path))
     assert set(tool.files) == {tmp_path / name for name in files}
@@ -85,6 +85,7 @@ threading.Thread(target=time.sleep, args=[600]).start()
         ("", "shpo:app", ["no module named 'shpo'", "Did you mean 'shop'"]),
         ("", "shpo.py", ["shpo.py does not exist", "Did you mean 'shop.py'"]),
         ("", "shop:a b", ["is not a target"]),
+        ("", "", ["target is empty"]),
         ("", "no-such-script", ["no installed script"]),
         (TOOLI_APP, "shop:ap", ["has no 'ap'", "Did you mean 'app'"]),
         ("import absent_library", "shop:app", ["absent_library", "shop.py, line 1"]),

@@ -42,6 +42,8 @@ class Address:
 
 def data_path(target: Target) -> Path | None:
     """The manifest, spec or folder that a target names, or None if it names Python code."""
+    if not target.reference.strip():
+        raise InputError(f"The target is empty. {TARGET_FORMS}")
     path = _path(target, target.reference)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
         # In a project's checkout, `mkdocs` is both a package's folder and the script.

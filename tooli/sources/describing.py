@@ -4,15 +4,16 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tooli.errors import InputError, ToolError
+from tooli.errors import InputError
 from tooli.files import read_bytes
 from tooli.sources.address import Address
 from tooli.sources.finding import Found, default_name
+from tooli.sources.frameworks.checking import Check, refusal
 from tooli.sources.frameworks.kinds import kind_of
 from tooli.sources.launch import NO_BYTECODE, launcher
 from tooli.sources.project import Package, package_of
@@ -20,17 +21,18 @@ from tooli.sources.tool import Launcher, Tool
 from tooli.sources.tooli_app import check_line, describe_app
 from tooli.spec.model import ToolSpec
 
-Check = Callable[[Sequence[str]], None]
-"""Raises a `ToolError` unless the app's parser accepts the words after the program."""
-
 _MAIN_BLOCK = re.compile(rb"^if __name__ *== *.__main__.", re.MULTILINE)
 
 
 def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Tool, Check]:
     """The app as its code and its package describe it, and its parser."""
     address, app = found.address, found.caught.app
-    package = package_of(address, found.file, folder)
-    scripts = package.scripts_for(address)
+    home, file = address, found.file
+    if kind_of(app) == "tooli" and app.source_file:
+        # However it was reached, it has the project and the snapshots that it would find for itself.
+        home, file = running_address(app, app.module)[0], Path(app.source_file).absolute()
+    package = package_of(home, file, folder)
+    scripts = package.scripts_for(app, address)
     name = name or address.script
 
     check: Check
@@ -51,24 +53,14 @@ def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Too
             f"{address} has no commands to document.",
             suggestion="Add a command that is not hidden, or import the modules that add them.",
         )
-    files = (*filter(None, [found.file]), *package.files)
-    tool = Tool(
-        _with_facts(spec, package), _launcher(found, spec.program[0], package), found.file, files=files
-    )
+    files = (*filter(None, [found.file, file]), *package.files)
+    tool = Tool(_with_facts(spec, package), _launcher(found, spec.program[0], package), file, files=files)
     return tool, check
 
 
 def refusals(check: Check, lines: Iterable[Sequence[str]]) -> list[str | None]:
     """For each command line, why the parser refuses it, if it does."""
-
-    def refusal(args: Sequence[str]) -> str | None:
-        try:
-            check(args)
-        except ToolError as error:
-            return error.message
-        return None
-
-    return [refusal(args) for args in lines]
+    return [refusal(check, args) for args in lines]
 
 
 def _with_facts(spec: ToolSpec, package: Package) -> ToolSpec:

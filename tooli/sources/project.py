@@ -39,12 +39,13 @@ class Package:
     project: Project | None = None
     files: tuple[Path, ...] = ()
 
-    def scripts_for(self, address: Address) -> list[str]:
-        """The scripts that lead to the address, or else to a plain `main` beside it."""
-        exact = [name for name, to in self.scripts.items() if to == f"{address.module}:{address.attribute}"]
-        if exact or kind_of(getattr(sys.modules.get(address.module), "main", None)):
+    def scripts_for(self, app: object, address: Address) -> list[str]:
+        """The scripts that lead to the app or its address, or else to a plain `main` beside it."""
+        here, main = f"{address.module}:{address.attribute}", f"{address.module}:main"
+        exact = [name for name, to in self.scripts.items() if to == here or _imported(to) is app]
+        if exact or kind_of(_imported(main)):
             return exact
-        return [name for name, to in self.scripts.items() if to == f"{address.module}:main"]
+        return [name for name, to in self.scripts.items() if to == main]
 
     def provides(self, program: str) -> bool:
         """Whether this is the program's own package, and not one that merely holds its file."""
@@ -177,6 +178,12 @@ def _from_metadata(address: Address) -> Package:
             **{label: url.strip() for label, _, url in labelled},
         },
     )
+
+
+def _imported(reference: str) -> object:
+    """What `module:attribute` names, if that module is imported already."""
+    module, _, attribute = reference.partition(":")
+    return getattr(sys.modules.get(module), attribute, None)
 
 
 def _texts(values: dict[str, Any]) -> dict[str, str]:

@@ -25,7 +25,8 @@ class Worker:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._opened: set[str] = set()
+        self._read: set[str] = set()
+        self._written: set[str] = set()
 
     def describe(self) -> Tool:
         request = self._request
@@ -41,12 +42,18 @@ class Worker:
 
     def _note_opened_file(self, event: str, details: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(details[0], str | os.PathLike):
-            self._opened.add(os.fsdecode(details[0]))
+            path, _mode, flags = details
+            (self._written if flags & (os.O_WRONLY | os.O_RDWR) else self._read).add(os.fsdecode(path))
 
     def _project_files(self, roots: tuple[str, ...]) -> set[Path]:
         """The modules that no installer put there, and the data files that were read from the roots."""
         modules = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
-        data = (name for name in list(self._opened) if name.startswith(roots) and not name.endswith(".pyc"))
+        # A file that the app writes would change with each import, and so set off the next.
+        data = (
+            name
+            for name in self._read - self._written
+            if name.startswith(roots) and not name.endswith(".pyc")
+        )
         foreign = [sysconfig.get_path("stdlib")]
         if not self._request.address.module.startswith("tooli."):
             foreign.append(str(Path(__file__).parents[1]))

@@ -70,6 +70,12 @@ class _InertParser(ArgumentParser):
 _OMITTED = object()
 
 
+def _ends_program(action: Action) -> bool:
+    """Whether it prints the help or the version at once, and does not only store `True`."""
+    is_question = action.nargs == 0 and bool({"--help", "--version"} & set(action.option_strings))
+    return is_question and not isinstance(action, argparse._StoreConstAction)
+
+
 class _InertAction(Action):
     def __init__(self, action: Action, holds_commands: bool) -> None:
         vars(self).update(vars(action))
@@ -78,12 +84,13 @@ class _InertAction(Action):
         self.default = self.const = _OMITTED
         self.deprecated = False
         self._holds_commands = holds_commands
+        self._ends_program = _ends_program(action)
         self._parsers: dict[str, _InertParser] = {}
 
     def __call__(
         self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: str | None = None
     ) -> None:
-        if self.nargs == 0 and {"--help", "--version"} & set(self.option_strings):
+        if self._ends_program:
             raise _Answered
         if not self._holds_commands:
             return

@@ -16,6 +16,7 @@ from tooli.sources.frameworks.values import (
     list_schema,
     long_first,
     schema_of_class,
+    value_name,
     with_default,
     with_distinct_names,
 )
@@ -96,11 +97,8 @@ def _is_shown(action: Action) -> bool:
 
 
 def _is_required(action: Action) -> bool:
-    return (
-        action.required and action.nargs not in ("*", argparse.REMAINDER)
-        if not action.option_strings
-        else action.required
-    )
+    """Before Python 3.13, argparse calls an argument required even if it takes any number of words."""
+    return action.required and (bool(action.option_strings) or action.nargs not in ("*", argparse.REMAINDER))
 
 
 def _help(parser: ArgumentParser, program: str) -> str:
@@ -126,7 +124,6 @@ def _param(action: Action, program: str, exclusive_group: str | None, needs_one:
     is_rest = action.nargs in (argparse.REMAINDER, argparse.PARSER)
     takes_many = is_rest or action.nargs in ("*", "+")
     schema = _schema(action, kind, has_negation)
-    metavar = action.metavar if isinstance(action.metavar, str) else ""
     return ParamSpec(
         name=action.dest if action.dest != SUPPRESS else "",
         kind=kind,
@@ -135,7 +132,7 @@ def _param(action: Action, program: str, exclusive_group: str | None, needs_one:
         required=_is_required(action) or needs_one,
         schema={**schema, "x-rest": True} if is_rest else schema,
         help=_param_help(action, program, schema),
-        metavar=metavar if re.fullmatch(r"<?[A-Za-z][\w=:/-]*>?", metavar) else "",
+        metavar=value_name(action.metavar),
         repeated=takes_many if kind == "argument" else kind == "option" and _appends(action),
         arity=_arity(action, kind),
         envvar=getattr(action, "env_var", None),  # ConfigArgParse adds it.
@@ -186,24 +183,33 @@ def _word_schema(action: Action) -> Schema:
     if not isinstance(choices, Iterable) or not choices:
         # `type=bool` makes any word true, so it is no boolean to the caller.
         return schema_of_class(str if action.type is bool else action.type)
-    words = [each.value if isinstance(each, Enum) and action.type is type(each) else each for each in choices]
+    words = [_spelling(each, action) for each in choices]
     return choice_schema(sorted(words, key=str) if isinstance(choices, set | frozenset) else words)
 
 
+def _spelling(choice: object, action: Action) -> object:
+    """What to type for a choice. For an enum, that depends on how the action's type looks a member up."""
+    if not isinstance(choice, Enum):
+        return choice
+    if action.type is type(choice) or (isinstance(choice, str) and action.type in (None, str)):
+        return choice.value
+    return str(choice).removeprefix(f"{type(choice).__name__}.")
+
+
 def _param_help(action: Action, program: str, schema: Schema) -> str:
+    if action.help in (None, SUPPRESS):
+        return ""
     item = schema.get("items", schema)
-    is_plain = action.default is None or isinstance(action.default, bool)
+    is_constant = action.default in (None, True, False, [], ())
     values = {
         **{name: value for name, value in vars(action).items() if isinstance(value, str | int | float)},
         "prog": program,
         "type": getattr(action.type, "__name__", "text"),
-        "default": schema.get("default", action.default if is_plain else action.default or "none"),
+        "default": schema.get("default", action.default if is_constant else "a value set at run time"),
         "choices": ", ".join(map(str, item.get("enum", ())))
         or f"{item.get('minimum')} to {item.get('maximum')}",
     }
-    if "default" not in schema and action.default and not is_plain:
-        values["default"] = "worked out when it runs"
-    return one_line(tidy(_expand(str(action.help or ""), values))) if action.help != SUPPRESS else ""
+    return one_line(tidy(_expand(str(action.help), values)))
 
 
 def _expand(text: str, values: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from tooli.sources.frameworks.click_types import value_schema
 from tooli.sources.frameworks.help_text import tidy
 from tooli.sources.frameworks.kinds import class_names
-from tooli.sources.frameworks.values import long_first, with_default, with_distinct_names
+from tooli.sources.frameworks.values import long_first, value_name, with_default, with_distinct_names
 from tooli.spec.model import ParamSpec, Schema
 from tooli.spec.text import one_line, sentence
 
@@ -50,7 +50,6 @@ def _read(param: Any, ctx: Any) -> ParamSpec:
     kind = _kind(param)
     default = default_of(param, ctx)
     would_ask = kind == "option" and bool(param.prompt) and param.prompt_required
-    metavar = param.metavar or ""
     return ParamSpec(
         name=param.name or "",
         kind=kind,
@@ -59,7 +58,7 @@ def _read(param: Any, ctx: Any) -> ParamSpec:
         required=bool(param.required or would_ask) and default is None,
         schema=_schema(param, ctx, kind, default),
         help=_help(param),
-        metavar=metavar if re.fullmatch(r"<?[A-Za-z][\w=:/-]*>?", metavar) else "",
+        metavar=value_name(param.metavar),
         repeated=param.nargs == -1 or bool(param.multiple),
         arity=_arity(param, kind),
         envvar=_envvar(param, ctx),
@@ -80,7 +79,7 @@ def _arity(param: Any, kind: str) -> int | Literal["?"]:
 
 def _schema(param: Any, ctx: Any, kind: str, default: object) -> Schema:
     if kind == "flag":
-        is_plain = param.is_bool_flag and (param.secondary_opts or not default)
+        is_plain = param.is_bool_flag and param.opts and (param.secondary_opts or not default)
         return with_default({"type": "boolean"}, default) if is_plain else {"type": "boolean"}
     schema = value_schema(param, ctx)
     is_private = getattr(param, "hide_input", False) or getattr(param, "show_default", None) is False

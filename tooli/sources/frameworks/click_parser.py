@@ -14,7 +14,7 @@ from tooli.sources.tooli_app import is_placeholder
 
 
 class _Answered(Exception):
-    """The line has a flag such as `--help`, which ends the program before anything else is checked."""
+    """The line has `--help`, which ends the program before anything else is checked."""
 
 
 class LineCheck:
@@ -52,7 +52,7 @@ class LineCheck:
             return list(ctx.args)
 
         rest = [*vars(ctx).get("_protected_args", vars(ctx).get("protected_args", ())), *ctx.args]
-        if not rest and not command.invoke_without_command:
+        if not (rest or command.invoke_without_command or _may_have_ended(ctx)):
             raise InputError("Missing command.")
         is_chain = getattr(command, "chain", False)
         chained = {"allow_extra_args": True, "allow_interspersed_args": False} if is_chain else {}
@@ -99,17 +99,24 @@ def _take_value(param: Any, ctx: Any, given: dict[str, Any], args: list[str]) ->
     if value is None or value == () or getattr(value, "name", None) == "UNSET":
         value = default_of(param, ctx)
         has_other_source = value is not None or param.envvar or getattr(param, "prompt", None)
-        if param.required and not (has_other_source or ctx.resilient_parsing):
+        if param.required and not (has_other_source or ctx.resilient_parsing or _may_have_ended(ctx)):
             raise InputError(f"Missing {param.param_type_name} '{param.opts[0]}'.")
     elif getattr(param, "is_flag", False):
-        if param.is_eager or "--version" in param.opts:
+        if {"--help", *ctx.help_option_names} & set(param.opts):
             raise _Answered
+        # Its callback may end the program, as that of `--version` does, so nothing else need be given.
+        if param.callback and (param.is_eager or "--version" in param.opts):
+            ctx.may_have_ended = True
     elif converts_harmlessly(param, ctx) and all(map(_is_literal, _words(value))):
         _convert(param, ctx, value)
 
     if param.expose_value:
         ctx.params[param.name] = value
     return value, args
+
+
+def _may_have_ended(ctx: Any) -> bool:
+    return hasattr(ctx, "may_have_ended")
 
 
 def _convert(param: Any, ctx: Any, value: Any) -> None:

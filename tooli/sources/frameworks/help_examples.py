@@ -1,16 +1,16 @@
 """Turns the command lines in an app's help into examples, as far as its parser accepts them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from tooli.errors import InputError
+from tooli.sources.frameworks.checking import Check, refusal
 from tooli.sources.frameworks.help_calls import HelpLine, is_label, read_lines
 from tooli.sources.frameworks.help_text import keep_lines
 from tooli.sources.frameworks.tree import Node
 from tooli.spec.model import Example
 
 
-def move_examples(root: Node, check: Callable[[Sequence[str]], None]) -> None:
+def move_examples(root: Node, check: Check) -> None:
     """Give each command the calls of it that any help shows, and take them out of that help.
 
     A line that the parser refuses is dropped, since it would not run. One that prose leans on stays as well.
@@ -22,7 +22,7 @@ def move_examples(root: Node, check: Callable[[Sequence[str]], None]) -> None:
 
 
 class _Mover:
-    def __init__(self, root: Node, check: Callable[[Sequence[str]], None]) -> None:
+    def __init__(self, root: Node, check: Check) -> None:
         self._root = root
         self._check = check
 
@@ -46,11 +46,7 @@ class _Mover:
         return "\n\n".join(filter(str.strip, kept))
 
     def _accepts(self, args: Sequence[str]) -> bool:
-        try:
-            self._check(args)
-        except InputError:
-            return False
-        return True
+        return refusal(self._check, args) is None
 
     def _adopt(self, line: HelpLine) -> bool:
         """Make the line an example of the command that it calls, if that is a visible one."""
@@ -82,7 +78,7 @@ def _next_command(
     group: Node, words: tuple[str, ...]
 ) -> tuple[tuple[str, ...], Node, tuple[str, ...]] | None:
     """The group's own words, the command that follows them, and that command's words."""
-    children = {name: child for child in group.children for name in (child.name, *child.aliases)}
+    children = group.children_by_name
     takes_value = {flag for param in group.params if param.kind == "option" for flag in param.flags}
     for position, word in enumerate(words):
         if word in children and not (position and words[position - 1] in takes_value):

@@ -1,10 +1,10 @@
 """Makes the ToolSpec of a Click, Typer or argparse app."""
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tooli.sources.frameworks.checking import Check, refusal
 from tooli.sources.frameworks.help_examples import move_examples
 from tooli.sources.frameworks.help_text import without_banner
 from tooli.sources.frameworks.kinds import class_names, kind_of
@@ -12,8 +12,6 @@ from tooli.sources.frameworks.tree import Flattened, Node
 from tooli.sources.interception import Caught
 from tooli.spec.arguments import is_switch
 from tooli.spec.model import EnvVar, ToolSpec
-
-Check = Callable[[Sequence[str]], None]
 
 _ANONYMOUS = ("app", "cli", "main", "callback", "run", "entry-point", "entrypoint")
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*(?<![.+-])")
@@ -44,7 +42,7 @@ def read_app(caught: Caught, name: str | None, fallback_name: str) -> tuple[Tool
         program=(root.name,),
         framework=read.framework,
         version=version and version[0],
-        version_flag="--version" if has_version else None,
+        version_flag="--version" if has_version and not refusal(read.check, ["--version"]) else None,
         description=root.help or root.short_help,
         commands=tuple(flat.commands),
         groups=tuple(flat.groups),

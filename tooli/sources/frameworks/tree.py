@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from tooli.sources.metadata import DEFAULT_TASK_GROUP
 from tooli.spec.model import CommandSpec, Example, GroupSpec, ParamSpec, TaskGroup
@@ -29,6 +30,11 @@ class Node:
     is_default: bool = False
     needs_confirmation: bool = False
     examples: list[Example] = field(default_factory=list)
+
+    @cached_property
+    def children_by_name(self) -> dict[str, "Node"]:
+        """By alias too."""
+        return {name: child for child in self.children for name in (child.name, *child.aliases)}
 
     def walk(self) -> Iterator["Node"]:
         yield self

@@ -1,5 +1,6 @@
 """What the parameters of every framework have in common: schemas, defaults and names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -51,8 +52,13 @@ def with_default(schema: Schema, default: object) -> Schema:
         return schema
     item = schema.get("items", schema)
     if isinstance(default, Enum) and "enum" in item and value not in item["enum"]:
-        value = default.name
+        value = default.name if default.name in item["enum"] else str(default)
     return {**schema, "default": value}
+
+
+def value_name(metavar: object) -> str:
+    """The author's name for a value, unless it is a whole pattern such as `{a,b}` or `[KEY]...`."""
+    return metavar if isinstance(metavar, str) and re.fullmatch(r"<?[A-Za-z][\w=:/-]*>?", metavar) else ""
 
 
 def long_first(flags: Iterable[str]) -> tuple[str, ...]:

@@ -1,0 +1,17 @@
+"""What every framework's parser is reduced to."""
+
+from collections.abc import Callable, Sequence
+
+from tooli.errors import ToolError
+
+Check = Callable[[Sequence[str]], None]
+"""Raises a `ToolError` unless the app's parser accepts the words after the program."""
+
+
+def refusal(check: Check, args: Sequence[str]) -> str | None:
+    """Why the parser refuses the words, if it does."""
+    try:
+        check(args)
+    except ToolError as error:
+        return error.message
+    return None
