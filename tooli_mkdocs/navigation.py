@@ -1,6 +1,6 @@
 """Puts the tools' pages into the site's navigation, whichever plugin made the rest of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,9 @@ from mkdocs.structure import StructureItem
 from mkdocs.structure.files import Files
 from mkdocs.structure.nav import Navigation, Section
 from mkdocs.structure.pages import Page
+
+FOLDER = "cli"
+OVERVIEW = "Overview"
 
 
 @dataclass(frozen=True)
@@ -33,17 +36,21 @@ class Branch:
             if isinstance(child, Branch):
                 yield from child.branches()
 
-    def as_config(self) -> list[dict[str, Any]]:
-        """Its children, as `nav` in mkdocs.yml would list them."""
-        return [
-            {child.title: child.source if isinstance(child, Leaf) else child.as_config()}
-            for child in self.children
-        ]
+    def as_config(self, placed: Container[str | None]) -> list[dict[str, Any]]:
+        """Its children as `nav` in mkdocs.yml would list them, but for the `placed` pages and folders."""
+        entries: list[dict[str, Any]] = []
+        for child in self.children:
+            if isinstance(child, Leaf):
+                entries += [] if child.source in placed else [{child.title: child.source}]
+            elif child.folder not in placed and (pages := child.as_config(placed)):
+                entries.append({child.title: pages})
+        return entries
 
 
 def expand_folders(nav: Any, root: Branch) -> Any:
-    """The `nav` option with each `cli/` or `cli/NAME/` replaced by the pages in that folder."""
-    branches = {branch.folder: branch for branch in root.branches() if branch.folder}
+    """The `nav` option with each `cli/` or `cli/NAME/` replaced by those of its pages that it lacks."""
+    branches = {FOLDER: root} | {branch.folder: branch for branch in root.branches() if branch.folder}
+    placed = set(_paths_in(nav))
 
     def expand(entry: Any, *, has_title: bool) -> Any:
         if isinstance(entry, list):
@@ -51,10 +58,18 @@ def expand_folders(nav: Any, root: Branch) -> Any:
         if isinstance(entry, dict):
             return {title: expand(item, has_title=True) for title, item in entry.items()}
         if isinstance(entry, str) and (branch := branches.get(entry.rstrip("/"))):
-            return branch.as_config() if has_title else {branch.title: branch.as_config()}
+            return branch.as_config(placed) if has_title else {branch.title: branch.as_config(placed)}
         return entry
 
     return expand(nav, has_title=False)
+
+
+def _paths_in(entry: Any) -> Iterator[str]:
+    if isinstance(entry, str):
+        yield entry.rstrip("/")
+    elif isinstance(entry, list | dict):
+        for item in entry.values() if isinstance(entry, dict) else entry:
+            yield from _paths_in(item)
 
 
 def add_missing_pages(nav: Navigation, root: Branch, files: Files) -> Navigation:
@@ -98,6 +113,8 @@ def _join(nav: Navigation, neighbours: list[Page], items: list[StructureItem], t
     if len(neighbours) == 1 and len(siblings) > 1:
         siblings[index] = section = _section(last.title or title, [last, *items])
         section.parent = parent
+        if last.is_index:
+            last.title = OVERVIEW
         return
     siblings[index + 1 : index + 1] = items
     for item in items:

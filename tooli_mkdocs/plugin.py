@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from jinja2 import Environment
 from mkdocs.config.base import ConfigErrors, ConfigWarnings
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
@@ -30,12 +31,12 @@ def reported() -> Iterator[None]:
     try:
         yield
     except ToolError as error:
-        has_fix = error.suggestion.fix != error.default_fix and error.code != "E3090"
-        lines = [error.message, *[error.suggestion.fix] * has_fix, *getattr(error, "__notes__", ())]
-        raise PluginError("tooli: " + "\n".join(lines)) from error
+        from tooli.render.hosted import failure_text
+
+        raise PluginError(failure_text(error)) from error
 
 
-class TooliPlugin(BasePlugin[TooliConfig]):  # type: ignore[no-untyped-call]
+class TooliPlugin(BasePlugin[TooliConfig]):
     """Documents command-line tools, and publishes the whole site for agents."""
 
     _site: "Site"
@@ -74,11 +75,12 @@ class TooliPlugin(BasePlugin[TooliConfig]):  # type: ignore[no-untyped-call]
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         self._open_builds += 1
 
+    @event_priority(-150)  # After the plugins that write `nav`, or expect each file to be on disk.
     def on_files(self, files: Files, *, config: MkDocsConfig) -> None:
         with reported():
             self._site.add_files(files, config)
 
-    @event_priority(-60)  # After the plugins that write the navigation or add pages.
+    @event_priority(-60)  # After the plugins that replace the navigation.
     def on_nav(self, nav: Navigation, *, config: MkDocsConfig, files: Files) -> None:
         with reported():
             self._site.complete_navigation(nav, files)
@@ -88,6 +90,10 @@ class TooliPlugin(BasePlugin[TooliConfig]):  # type: ignore[no-untyped-call]
 
     def on_page_content(self, html: str, *, page: Page, config: MkDocsConfig, files: Files) -> None:
         self._site.after_render(page)
+
+    @event_priority(60)  # Before cross-references are resolved and objects.inv is written.
+    def on_env(self, env: Environment, *, config: MkDocsConfig, files: Files) -> None:
+        self._site.register_commands(files, config)
 
     @event_priority(-90)  # The content is final, and search has read it before we add to it.
     def on_page_context(

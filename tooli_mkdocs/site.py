@@ -102,6 +102,13 @@ class Site:
         self._shortcut.is_on = False
         self._fences[page.file.dest_uri] = self._recorder.take()
 
+    def register_commands(self, files: Files, config: MkDocsConfig) -> None:
+        """Let cross-references reach the commands on the tools' pages."""
+        if self._tools and "autorefs" in config.plugins:
+            from tooli_mkdocs.references import register_commands
+
+            register_commands(self._tools, files, config)
+
     def take_page(self, page: Page) -> None:
         """Keep a page's final content for its twin, and then add our markup to it."""
         path, content = page.file.dest_uri, page.content or ""
@@ -119,6 +126,9 @@ class Site:
     def finish_page(self, html: str, page: Page) -> str:
         """A themed page with its links for agents. Other plugins get the content back as it was."""
         page.content = self._content
+        if _is_ours(page) and len(self._navigations) > 1:
+            # A tool has one set of pages, in the first language's theme. MkDocs does not write empty output.
+            return ""
         index_url = get_relative_url(INDEX, page.url)
         return markup.with_discovery(html, "./" * ("/" not in index_url) + index_url, self._twin_url(page))
 

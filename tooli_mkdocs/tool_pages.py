@@ -10,6 +10,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel, set_exclusions
 
 from tooli.errors import InputError
+from tooli.formats.aitool.categories import category_title
 from tooli.render import documents
 from tooli.render.llms import tool_entries
 from tooli.render.llms_index import Entry, note
@@ -17,9 +18,8 @@ from tooli.render.markdown import emit
 from tooli.render.outline import Link, Paragraph, Table, section
 from tooli.spec.model import ToolSpec
 from tooli.spec.text import first_sentence
-from tooli_mkdocs.navigation import Branch, Leaf
+from tooli_mkdocs.navigation import FOLDER, OVERVIEW, Branch, Leaf
 
-FOLDER = "cli"
 CATALOGUE = f"{FOLDER}/index.md"
 
 _TITLE = "Tools"
@@ -45,11 +45,11 @@ class ToolPages:
     def branch(self) -> Branch:
         """The tool's section of the navigation."""
         overview, *others = self.pages
-        children: list[Leaf | Branch] = [Leaf("Overview", overview.path)]
+        children: list[Leaf | Branch] = [Leaf(OVERVIEW, overview.path)]
         for _, run in groupby(others, key=lambda page: page.task_group):
             first, *commands = (Leaf(_as_html(page.title), page.path) for page in run)
             children.append(
-                Branch(first.title, (replace(first, title="Overview"), *commands)) if commands else first
+                Branch(first.title, (replace(first, title=OVERVIEW), *commands)) if commands else first
             )
         return Branch(_as_html(self.spec.name), tuple(children), posixpath.dirname(overview.path))
 
@@ -101,7 +101,7 @@ def _navigation(tools: Sequence[ToolPages], *, has_catalogue: bool) -> Branch:
     for category, members in _by_category(tools).items():
         branches = tuple(tool.branch() for tool in members)
         children += [Branch(_as_html(category), branches)] if category else branches
-    return Branch(_TITLE, tuple(children), FOLDER)
+    return Branch(_TITLE, tuple(children))
 
 
 def _catalogue(tools: Sequence[ToolPages]) -> str:
@@ -126,12 +126,9 @@ def _by_category(tools: Sequence[ToolPages]) -> dict[str, list[ToolPages]]:
     if not any(tool.spec.category for tool in tools):
         return {"": list(tools)}
     members: dict[str, list[ToolPages]] = {}
-    for tool in sorted(
-        tools, key=lambda tool: (not tool.spec.category, (tool.spec.category or "").casefold())
-    ):
-        category = tool.spec.category or _NO_CATEGORY
-        members.setdefault(category[0].upper() + category[1:], []).append(tool)
-    return members
+    for tool in tools:
+        members.setdefault(category_title(tool.spec.category or _NO_CATEGORY), []).append(tool)
+    return dict(sorted(members.items(), key=lambda item: (item[0] == _NO_CATEGORY, item[0].casefold())))
 
 
 def _as_html(title: str) -> str:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, takewhile
 
+from tooli.spec.text import one_line
 from tooli_mkdocs.twins import syntax
 from tooli_mkdocs.twins.hints import Fences
-from tooli_mkdocs.twins.inline import InlineWriter, footnote_label, formula, one_line
+from tooli_mkdocs.twins.inline import InlineWriter, footnote_label, formula
 from tooli_mkdocs.twins.tables import table
 from tooli_mkdocs.twins.tree import BLOCK_TAGS, HEADINGS, Node, children, classes, elements_before
 
@@ -76,9 +77,9 @@ class BlockWriter:
         )
 
         # A fence cannot hold the cross-references of a signature.
-        links = [link for link in node.css("a[href]") if link.text().strip()]
-        if links:
-            yield f"See {', '.join(self._inline.link(link.text(), link.attrs.sget('href')) for link in links)}."
+        references = (link for link in node.css("a[href]") if link.text().strip())
+        if links := [self._inline.link(link.text(), link.attrs.sget("href")) for link in references]:
+            yield f"See {', '.join(links)}."
 
     def _language(self, node: Node, holders: list[Node], text: str) -> str:
         matches = (_LANGUAGE_CLASS.fullmatch(name) for holder in holders for name in classes(holder))

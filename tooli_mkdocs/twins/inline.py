@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Container, Iterable
 
+from tooli.spec.text import one_line
 from tooli_mkdocs.twins import syntax
 from tooli_mkdocs.twins.hints import ICON_ATTRIBUTE
 from tooli_mkdocs.twins.tree import BLOCK_TAGS, Node, children, classes
@@ -24,6 +25,7 @@ class InlineWriter:
         self._linked_ids = linked_ids
         self._has_math = has_math
         self._in_link = False
+        self._in_emphasis = False
 
     def content(self, node: Node) -> str:
         """The Markdown of everything inside `node`."""
@@ -78,10 +80,16 @@ class InlineWriter:
         return f"{self.content(node)} " if tag in ("td", "th") else self.content(node)
 
     def _emphasis(self, node: Node, tag: str) -> str:
-        content, mark = self.content(node), _EMPHASIS[tag]
-        if _touches_markup(node) or not syntax.can_delimit(content, _text_of(node.prev), _text_of(node.next)):
-            return syntax.surround(content, f"<{tag}>", f"</{tag}>")
-        return syntax.surround(content, mark, mark)
+        is_nested, self._in_emphasis = self._in_emphasis, True
+        content = self.content(node)
+        self._in_emphasis = is_nested
+
+        before, after = _text_of(node.prev)[-1:], _text_of(node.next)[:1]
+        # Inside other emphasis, only spaces keep a mark from closing the outer one.
+        is_clear = (before + after == "  ") if is_nested else not _touches_markup(node)
+        if is_clear and syntax.can_delimit(content, before, after):
+            return syntax.surround(content, _EMPHASIS[tag], _EMPHASIS[tag])
+        return syntax.surround(content, f"<{tag}>", f"</{tag}>")
 
     def _code(self, node: Node) -> str:
         if self._in_link or not node.css_first("a[href]"):
@@ -155,11 +163,6 @@ _WRITERS: dict[str, Callable[[InlineWriter, Node], str]] = {
     "svg": InlineWriter._drawing,
     "tt": InlineWriter._code,
 }
-
-
-def one_line(text: str) -> str:
-    """`text` with each run of white space as one space, and none at its ends."""
-    return _SPACES.sub(" ", text).strip()
 
 
 def formula(node: Node) -> str:

@@ -54,7 +54,8 @@ class Links:
         else:
             return urljoin(self._base_url or "", href)
 
-        twin = self._twins.get(path) or self._twins.get(posixpath.join(path, "index.html"))
+        spellings = (path, posixpath.join(path, "index.html"), f"{path.rstrip('/')}.html")
+        twin = next(filter(None, map(self._twins.get, spellings)), None)
         address = quote(twin or path, safe="/@:+,;=!$&'~")
         address += f"?{url.query}" if url.query else ""
         address += f"#{url.fragment}" if url.fragment else ""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from tooli.errors import InputError
+from tooli.spec.text import one_line
 from tooli_mkdocs.twins import syntax, tree
 from tooli_mkdocs.twins.blocks import BlockWriter
 from tooli_mkdocs.twins.hints import Fences
-from tooli_mkdocs.twins.inline import InlineWriter, one_line
+from tooli_mkdocs.twins.inline import InlineWriter
 from tooli_mkdocs.twins.links import Links
 
 

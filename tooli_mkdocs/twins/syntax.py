@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from tooli.render import escaping
+from tooli.spec.text import one_line
 
 _SPECIAL = r"""
     [*`] | \\(?![A-Za-z0-9]) | (?<![^\W_])_ | _(?![^\W_]) | ~(?=~|$) | (?<![^~])~
@@ -16,6 +17,7 @@ _ESCAPED = {
     for dollars in (False, True)
 }
 _BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[>|]|\#{1,6}(?: |$)|\+(?: |$)|[-=:][-=:| ]*$|- ))")
+_LINK_DEFINITION = re.compile(r"\[(?:\\.|[^\]\\])*+\]:")
 _NOT_IN_DESTINATION = re.compile(r"[\x01-\x20<>()\\]")
 _ENTITY_START = re.compile(r"&(?=#?\w+;)")
 _AUTOLINK = re.compile(r"https?://[^\s<>]+")
@@ -54,7 +56,9 @@ def lines(text: str) -> list[str]:
 
 def paragraph(text: str) -> str:
     """Running text in which no line opens a block."""
-    return "  \n".join(_BLOCK_START.sub(r"\g<0>\\", line) for line in lines(text))
+    joined = "  \n".join(_BLOCK_START.sub(r"\g<0>\\", line) for line in lines(text))
+    # Code in an opening link's label can look like the end of a link definition's.
+    return f"<wbr>{joined}" if _LINK_DEFINITION.match(joined) else joined
 
 
 def heading(level: int, text: str) -> str:
@@ -98,9 +102,8 @@ def link(label: str, url: str, title: str = "") -> str:
     destination = _NOT_IN_DESTINATION.sub(lambda match: f"%{ord(match[0]):02X}", url)
     destination = _ENTITY_START.sub(r"\\&", destination)
     if title:
-        destination = f'{destination or "<>"} "{html.escape(" ".join(title.split()))}"'.replace(
-            '\\"', '\\\\"'
-        )
+        quoted = html.escape(one_line(title)).replace("\\", "\\\\")
+        destination = f'{destination or "<>"} "{quoted}"'
     return surround(label, "[", f"]({destination})") if label.strip() else f"[]({destination})"
 
 

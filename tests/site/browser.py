@@ -1,0 +1,51 @@
+"""Drives Chromium over a served site: `browser.py CHROMIUM URL`. It runs where Playwright is installed."""
+
+import sys
+from urllib.parse import urljoin
+
+from playwright.sync_api import expect, sync_playwright
+
+
+def copied(page):
+    page.get_by_role("button", name="Copy as Markdown").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def check_instant_navigation(page, url):
+    page.goto(url, wait_until="networkidle")
+    assert copied(page) == page.request.get(f"{url}index.md").text()
+
+    page.evaluate("window.sameDocument = true")
+    page.get_by_role("link", name="the guide").click()
+    expect(page.locator("h1")).to_contain_text("Guide")
+    assert page.evaluate("window.sameDocument")
+    assert copied(page) == page.request.get(f"{url}guide/index.md").text()
+    assert page.locator("link[rel=alternate]").evaluate("link => link.href") == f"{url}guide/index.md"
+
+    page.get_by_role("link", name="View as Markdown").click()
+    expect(page.locator("pre")).to_contain_text("# Guide")
+    assert page.url == f"{url}guide/index.md"
+
+
+def check_on_a_phone(page, url):
+    page.set_viewport_size({"width": 375, "height": 700})
+    for path in ("cli/file-tools/", "cli/file-tools/finding-files/"):
+        page.goto(url + path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, url + path
+        assert copied(page).startswith("# ")
+
+
+def main(chromium, url):
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.route(lambda address: not address.startswith(urljoin(url, "/")), lambda route: route.abort())
+        check_instant_navigation(context.new_page(), url)
+        for site in (url, urljoin(url, "/mkdocs/"), urljoin(url, "/readthedocs/")):
+            check_on_a_phone(context.new_page(), site)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
