@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -55,7 +56,9 @@ def test_stdout_holds_only_replies_and_all_of_them(mode):
 
 @pytest.mark.skipif(os.name != "posix", reason="It sends a signal.")
 def test_ctrl_c_ends_a_server_whose_call_is_stuck():
-    with subprocess.Popen([*APP, "mcp", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    with subprocess.Popen([*APP, "mcp", "serve"], **pipes, preexec_fn=heed_ctrl_c) as server:
         server.stdin.write(requests(("hang", {"timeout": 600}), ("add", {"a": 1})).encode())
         server.stdin.flush()
         assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [0, 2]

@@ -6,9 +6,9 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +26,7 @@ from tooli.runtime.request import Request
 
 MAX_RUNNING_CALLS = 256
 _QUICK_CALL_SECONDS = 0.001
+_MOMENT = 0.025
 _UNTHROTTLED_REPORTS = 100
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -45,7 +46,7 @@ class Calls:
     def __exit__(self, kind: object, *_: object) -> None:
         if self._running:  # Python would wait for their threads, perhaps for ever.
             print(f"Calls that were still running when the server ended: {self._running}", file=sys.stderr)
-            os._exit(130 if kind is KeyboardInterrupt else 0)
+            os._exit(0 if kind is None else 130 if kind is KeyboardInterrupt else InternalError.exit_code)
         self._threads.shutdown(cancel_futures=True)
 
     async def run(
@@ -53,6 +54,7 @@ class Calls:
     ) -> types.CallToolResult:
         """The result of one call. Whatever the command does, there is one."""
         client = _Client(session)
+        self._count(+1)
         call = self._threads.submit(copy_context().run, self._run, tool, arguments, client)
         try:
             # Most calls end sooner than the event loop could be told that they have.
@@ -61,32 +63,30 @@ class Calls:
             return await asyncio.wrap_future(call)
         finally:
             client.is_waiting = False
+            if call.cancel():  # It was still waiting for a thread.
+                self._count(-1)
 
     async def finish(self, within: float) -> None:
-        """Give the calls that have arrived up to `within` seconds to end."""
+        """Give the calls that have arrived up to `within` seconds to end and be answered."""
         with anyio.move_on_after(within):
-            is_busy = True
-            while is_busy:
-                is_busy = self._running > 0
-                await anyio.sleep(0.05)
+            await anyio.sleep(_MOMENT)  # For the last request to become a call.
+            while self._running:
+                await anyio.sleep(_MOMENT)
+            await anyio.sleep(_MOMENT)  # For the last result to become a reply.
 
     def _run(self, tool: ServedTool, arguments: Mapping[str, Any], client: Caller) -> types.CallToolResult:
-        with self._counted():
+        try:
             outcome = _outcome(tool, arguments, client)
             sys.stderr.write(outcome.printed)
             return tool_result(outcome, tool.result_schema)
-
-    @contextmanager
-    def _counted(self) -> Iterator[None]:
-        with self._lock:
-            self._running += 1
-        try:
-            yield
         finally:
-            with self._lock, suppress(OSError):
-                self._running -= 1
-                if not self._running:  # A command that changed folder must not move the later ones.
-                    os.chdir(self._folder)
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._lock, suppress(OSError):
+            self._running += change
+            if not self._running:  # A command that changed folder must not move the later ones.
+                os.chdir(self._folder)
 
 
 def _outcome(tool: ServedTool, arguments: Mapping[str, Any], client: Caller) -> Outcome:

@@ -14,13 +14,11 @@ from typing import Any
 from tooli.errors import StateError
 from tooli.mcp.endpoint import TOKEN_VARIABLE, Endpoint
 from tooli.runtime.app import Tooli
-from tooli.sources.address import data_path
 from tooli.sources.describing import running_address
-from tooli.sources.tool import Target
 from tooli.spec.model import ToolSpec
 
 _SERVE = ("mcp", "serve")
-_TOOLI_SERVE = (sys.executable, "-m", "tooli", *_SERVE)
+_TOOLI = (sys.executable, "-m", "tooli")
 
 
 def http_entry(endpoint: Endpoint) -> dict[str, Any]:
@@ -42,8 +40,8 @@ def stdio_entry(app: Tooli, spec: ToolSpec, target: str | None) -> dict[str, Any
 
 def _serve_line(app: Tooli, target: str | None) -> tuple[str, ...]:
     if app.started_by:  # It was made from a spec.
-        path = data_path(Target(target or app.started_by[-1]))
-        return (*_TOOLI_SERVE, str(path.absolute()) if path else app.started_by[-1])
+        _, run, path, *member = app.started_by
+        return (*_TOOLI, run, str(Path(target or path).expanduser().absolute()), *member, *_SERVE)
 
     address, file = running_address(app, app.module)
     if script := _script_of(app):
@@ -52,7 +50,7 @@ def _serve_line(app: Tooli, target: str | None) -> tuple[str, ...]:
         start = [str(file)] if address.file else ["-m", address.module]
         return (sys.executable, *start, *_SERVE)
     if address.attribute:
-        return (*_TOOLI_SERVE, f"{address.file or address.module}:{address.attribute}")
+        return (*_TOOLI, *_SERVE, f"{address.file or address.module}:{address.attribute}")
     raise StateError(
         f"Cannot tell how {app.title} is started: it is no installed script, and no module has it by name.",
         suggestion="Assign the app to a name at the top of its module.",

@@ -19,6 +19,9 @@ from tooli.runtime.schemas import input_schema
 
 logger = logging.getLogger(__name__)
 
+Guidance = tuple[str, tuple[str, ...]]
+"""When to use a command, and further notes."""
+
 _LONGEST_NAME = 120
 """The protocol allows 128 characters. The rest is for the number that tells two equal names apart."""
 
@@ -37,13 +40,14 @@ def tools_of(app: Tooli) -> dict[str, ServedTool]:
     routes = list(_usable_commands(Route(app)))
     # A command whose own name is valid keeps it, whichever was declared first.
     taken = {route.name for route in routes if _tool_name(route) == route.name}
+    guidance = _guidance_from_spec(app)
     tools = {}
     for route in routes:
         name = _tool_name(route)
         if name != route.name and name in taken:
             name = next(f"{name}_{number}" for number in count(2) if f"{name}_{number}" not in taken)
         taken.add(name)
-        tools[name] = _served(name, route)
+        tools[name] = _served(name, route, guidance.get(route.name))
     return tools
 
 
@@ -62,19 +66,28 @@ def _usable_commands(group: Route) -> Iterator[Route]:
             logger.warning("Not served: %s", error.message)
 
 
+def _guidance_from_spec(app: Tooli) -> dict[str, Guidance]:
+    """An app that was made from a spec file knows more about its commands than they do."""
+    if app.amend is None:
+        return {}
+    from tooli.sources.tooli_app import describe_app
+
+    return {command.name: (command.when_to_use, command.notes) for command in describe_app(app).commands}
+
+
 def _tool_name(route: Route) -> str:
     """The protocol also allows dots, but the model APIs behind most clients do not."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", route.name)[:_LONGEST_NAME]
 
 
-def _served(name: str, route: Route) -> ServedTool:
+def _served(name: str, route: Route, guidance: Guidance | None) -> ServedTool:
     command = route.command
     assert command
     result = result_schema(command)
     definition = types.Tool(
         name=name,
         title=route.name,
-        description=_description(route, command),
+        description=_description(route, command, guidance),
         input_schema=input_schema(route),
         output_schema=envelope_schema(result),
         annotations=_hints(command),
@@ -82,11 +95,13 @@ def _served(name: str, route: Route) -> ServedTool:
     return ServedTool(route, definition, result)
 
 
-def _description(route: Route, command: Command) -> str:
+def _description(route: Route, command: Command, guidance: Guidance | None) -> str:
     docstring = parse_docstring(command.help)
     paragraphs = [docstring.summary, docstring.description]
-    if when := command.options.get("when_to_use"):
+    when, notes = guidance or (command.options.get("when_to_use"), ())
+    if when:
         paragraphs.append(f"When to use: {when}")
+    paragraphs.append(" ".join(notes))
     if command.needs_confirmation:
         preview = " Preview it with dry_run: true." if command.supports_dry_run else ""
         paragraphs.append(f"Runs only with yes: true.{preview}")

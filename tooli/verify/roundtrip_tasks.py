@@ -113,7 +113,7 @@ def read_tasks(file: Path, spec: ToolSpec, parse: Parse) -> list[Task]:
     entries = document.data
     place: KeyPath = ()
     if isinstance(entries, dict):
-        if entries.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        if str(entries.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
             raise _invalid(document, ("format_version",), f"This tooli reads version {FORMAT_VERSION}.")
         entries, place = entries.get("tasks"), ("tasks",)
     if not (isinstance(entries, list) and entries):
