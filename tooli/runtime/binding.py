@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from tooli.errors import AuthError, InputError, Suggestion, ToolError
-from tooli.runtime.check import Mismatch, without_null
+from tooli.runtime.check import Mismatch, item_schema
 from tooli.runtime.command import Command
 from tooli.runtime.context import Context
 from tooli.runtime.params import ABSENT, REQUIRED, Param
@@ -78,7 +78,7 @@ def _from_text(param: Param, text: str, context: Context) -> Any:
         context.mask(text)
     words = [text]
     if (param.repeated or param.arity > 1) and not text.lstrip().startswith(("[", "{")):
-        holds_paths = without_null(param.schema).get("items", {}).get("format") == "path"
+        holds_paths = item_schema(param.schema).get("format") == "path"
         words = text.split(os.pathsep if holds_paths else None)
     return param.type.convert(from_words(words, param.schema))
 

@@ -108,6 +108,12 @@ def without_null(schema: Schema) -> Schema:
     return members[0] if len(members) == 1 else schema
 
 
+def item_schema(schema: Schema) -> Schema:
+    """The schema of a list's items, where one describes them all; else the value's own. Null is set aside."""
+    shape = without_null(schema)
+    return without_null(shape["items"]) if isinstance(shape.get("items"), dict) else shape
+
+
 def _type(value: Any, schema: Schema, keyword: str, definitions: Schema | None) -> None:
     names = schema["type"]
     names = (names,) if isinstance(names, str) else names

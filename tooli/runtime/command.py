@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar, Unpack, get_origin
 
 from tooli.errors import InternalError, reject_unknown
-from tooli.runtime.check import Schema, alternatives
+from tooli.runtime.check import Schema, alternatives, item_schema
 from tooli.runtime.markers import CommandOptions, PipeContract
 from tooli.runtime.params import Param
 from tooli.runtime.signature import Signature
@@ -121,8 +121,11 @@ class Command:
     @property
     def returns_objects(self) -> bool:
         """Whether the result is known to be an object or a list of objects."""
-        shapes = alternatives(self.output_schema or {})
-        rows = [row for shape in shapes for row in alternatives(shape.get("items") or shape)]
+        rows = [
+            row
+            for shape in alternatives(self.output_schema or {})
+            for row in alternatives(item_schema(shape))
+        ]
         return any(row.get("type") == "object" for row in rows)
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tooli.errors import ToolError
 from tooli.runtime.app import Tooli
-from tooli.runtime.check import alternatives, without_null
+from tooli.runtime.check import alternatives, item_schema
 from tooli.runtime.context import Caller, Context
 from tooli.runtime.docstring import parse_docstring
 from tooli.runtime.flags import GLOBAL_FLAGS, useful_flags
@@ -76,8 +76,7 @@ def _values(param: Param, line: CommandLine, partial: str) -> Candidates:
         for found in call_hook(complete, context, partial, args=line.words, param=param):
             yield found if isinstance(found, tuple) else (str(found), "")
         return
-    shape = without_null(param.schema)
-    members = alternatives(shape["items"] if isinstance(shape.get("items"), dict) else shape)
+    members = alternatives(item_schema(param.schema))
     if param.stdin or param.secret or any(member.get("format") == "path" for member in members):
         yield FILES, ""
     else:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tooli.runtime.app import Group, Lazy
-from tooli.runtime.check import Schema, alternatives, without_null
+from tooli.runtime.check import alternatives, item_schema
 from tooli.runtime.command import Command
 from tooli.runtime.defaults import published_default
 from tooli.runtime.docstring import Docstring, parse_docstring
@@ -188,7 +188,7 @@ def _row(param: Param, text: str) -> tuple[str, str]:
 def _value_name(param: Param) -> str:
     if param.secret or param.options.get("metavar"):
         return param.metavar
-    shape = _item(param.schema)
+    shape = item_schema(param.schema)
     if param.stdin:
         return "FILE"
     if is_mapping(shape):
@@ -198,18 +198,13 @@ def _value_name(param: Param) -> str:
     return names.get(kind, str(kind).upper()) if not isinstance(kind, list) else "VALUE"
 
 
-def _item(schema: Schema) -> Schema:
-    shape = without_null(schema)
-    return without_null(shape["items"]) if isinstance(shape.get("items"), dict) else shape
-
-
 def _facts(param: Param) -> Iterator[str]:
     if param.stdin:
         yield "a file, or - or nothing to read stdin"
         return
-    shape = {**param.schema, **_item(param.schema)}
+    shape = {**param.schema, **item_schema(param.schema)}
     if choices := [
-        choice for member in alternatives(_item(param.schema)) for choice in member.get("enum", ())
+        choice for member in alternatives(item_schema(param.schema)) for choice in member.get("enum", ())
     ]:
         yield f"choices: {', '.join(map(_shown, choices))}"
     signs = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from tooli.errors import InputError, did_you_mean
-from tooli.runtime.check import without_null
+from tooli.runtime.check import item_schema
 from tooli.runtime.command import Command
 from tooli.runtime.jsonable import to_json
 from tooli.runtime.output import json_line
@@ -79,8 +79,7 @@ class _Selection:
 
     def _declared(self) -> Mapping[str, Any]:
         """Every field that a row can have, if its type tells."""
-        schema = without_null(self.command.output_schema or {})
-        row = schema.get("items", schema)
+        row = item_schema(self.command.output_schema or {})
         return {} if row.get("additionalProperties") else row.get("properties", {})
 
     def _require(self, known: Mapping[str, Any]) -> None:
