@@ -80,8 +80,10 @@ def _as_aitool(tool: Tool, target: Target, folder: Path) -> Export:
     elif (address := address_of(target)).file:
         reference = ":".join(filter(None, [f"./{from_folder(address.file)}", address.attribute]))
     elif tool.app_file and not {"site-packages", "dist-packages"} & set(tool.app_file.parts):
-        depth = address.module.count(".") + (tool.app_file.stem == "__init__")
-        root = "." if address.is_bare_word else from_folder(tool.app_file.parents[depth])
+        module = tool.app_file.parent if tool.app_file.stem == "__init__" else tool.app_file.with_suffix("")
+        names = tuple(address.module.split("."))
+        if module.parts[-len(names) :] == names:  # Otherwise the target is an installed script.
+            root = from_folder(module.parents[len(names) - 1])
 
     inputs = {route.name: input_schema(route) for route in commands(import_app(target))}
     return writing.export(tool.spec, inputs, reference, root)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from tooli.errors import ToolRuntimeError, ToolTimeoutError
+from tooli.runtime.masking import spellings
 
 MAX_RESULT_BYTES = 64 * 1024 * 1024
 MAX_EXCERPT_CHARACTERS = 1000
@@ -38,10 +37,9 @@ def masked(value: Any, secrets: Sequence[str]) -> Any:
     if isinstance(value, list | tuple):
         return [masked(item, secrets) for item in value]
     if isinstance(value, str):
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            encoded = (quote(secret, safe=""), quote(secret), quote_plus(secret), json.dumps(secret)[1:-1])
-            for spelling in (*encoded, secret):
-                value = value.replace(spelling, MASK)
+        forms = {form for secret in secrets for form in spellings(secret)}
+        for form in sorted(forms, key=len, reverse=True):
+            value = value.replace(form, MASK)
     return value
 
 

@@ -44,7 +44,8 @@ def problems(document: Document, *, strict: bool = False) -> list[Problem]:
 
 def _examine(document: Document) -> tuple[Section | None, list[Problem]]:
     """The data without the values that must be ignored, or None if it has errors; and each departure."""
-    data, found = document.data, []
+    data = document.data
+    found: list[Problem] = []
     ignored: list[shape.Place] = []
     for place, message, is_optional in shape.departures(data, shape.DEFINITION):
         if len(found) == MAX_PROBLEMS:

@@ -70,32 +70,30 @@ class _Command:
         self._runner = Runner(definition)
         self._lookup = lookup
 
-    def call(self, _tooli_context: Context, **arguments: Any) -> Any:
-        ctx = _tooli_context  # A tool may have a parameter named `ctx`.
-        definition, base_url = self._runner.definition, arguments.pop(BASE_URL, None)
+    def call(self, tooli_context: Context, **arguments: Any) -> Any:
+        definition, contract = self._runner.definition, self._runner.contract
+        base_url = arguments.pop(BASE_URL, None)
         names = {argument_name(definition, name): name for name in definition.parameters}
         params = {names[key]: value for key, value in arguments.items()}
-        if ctx.dry_run:
-            self._runner.contract.check_input(params)
-            record_dry_action(
-                *endpoints.preview(definition, self._runner.contract.with_defaults(params), base_url)
-            )
-            return None
+        if not tooli_context.dry_run:
+            return self._runner.run(params, self._settings(tooli_context, base_url))
+        contract.check_input(params)
+        record_dry_action(*endpoints.preview(definition, contract.with_defaults(params), base_url))
+        return None
 
-        def confirm(tool: Definition, values: dict[str, Any]) -> None:
-            ctx.confirm(
-                f"{tool.name} changes something: {endpoints.preview(tool, values, base_url)[1]}. Go on?"
-            )
+    def _settings(self, ctx: Context, base_url: str | None) -> Settings:
+        def confirm(tool: Definition, params: dict[str, Any]) -> None:
+            _, target, _ = endpoints.preview(tool, params, base_url)
+            ctx.confirm(f"{tool.name} changes something: {target}. Go on?")
             if tool.is_export and "yes" in tool.parameters:
-                values["yes"] = True  # The app behind it would ask again.
+                params["yes"] = True  # The app behind it would ask again.
 
         def notify(message: str) -> None:
             if not ctx.quiet:
                 print(escape_controls(message), file=sys.stderr)
 
         ask = ctx.caller.ask if ctx.caller.interactive else None
-        settings = Settings(base_url=base_url, lookup=self._lookup, ask=ask, confirm=confirm, notify=notify)
-        return self._runner.run(params, settings)
+        return Settings(base_url=base_url, lookup=self._lookup, ask=ask, confirm=confirm, notify=notify)
 
 
 class _CheckedLater(ValueType):
