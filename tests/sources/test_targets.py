@@ -249,6 +249,13 @@ def test_a_folder_of_manifests(tmp_path):
     assert "finished manifest" in failure("tools/click.json", tmp_path, overlay=Path("overlay.yml"))
 
 
+def test_a_word_means_the_package_unless_its_folder_holds_specs(tmp_path):
+    write(tmp_path, {"tools/__init__.py": TOOLI_APP})
+    assert load_one(Target("tools", folder=tmp_path)).spec.name == "greeter"
+    write(tmp_path, {"tools/cut.aitool.json": "{"})
+    assert "cut.aitool.json" in failure("tools", tmp_path)
+
+
 def test_only_a_tooli_app_can_be_run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(sys, "dont_write_bytecode", sys.dont_write_bytecode)

@@ -130,6 +130,8 @@ def _interpreter(target: Target) -> str:
 
 
 def _is_program(target: Target, folder: Path) -> bool:
+    if (folder / "registry.json").is_file() or any(folder.glob("*.aitool.json")):
+        return False  # The package of the functions that those files name.
     scripts = Path(_interpreter(target)).parent
     return bool(shutil.which(folder.name, path=scripts)) or (folder / "__init__.py").is_file()
 
