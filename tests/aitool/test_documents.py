@@ -104,6 +104,11 @@ def test_a_folder_is_a_catalogue_by_category(server):
     assert [row["name"] for row in tooli("list", "tools", "--category", "weather").json["result"]] == ["sky"]
 
 
+def test_a_person_gets_the_list_under_categories():
+    save(definition(manifest={"description": "Shows how. And more."}))
+    assert tooli("list", "--text").stdout == "other\n  demo  1.0.0  demo.aitool.json\n      Shows how.\n"
+
+
 def test_a_file_is_served_over_mcp(server):
     from mcp import Client, StdioServerParameters
 

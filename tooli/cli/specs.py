@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Any, Literal, NoReturn, cast
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar, cast
 
 import tooli
 from tooli import ANY, Annotated, Argument, Context, Option, record_dry_action
@@ -19,6 +19,8 @@ from tooli.runtime.terminal import Terminal, escape_controls
 
 if TYPE_CHECKING:
     from tooli.run.results import TestResult
+
+Data = TypeVar("Data")
 
 _BAD_TARGET = {"E1000": "The target does not exist, or cannot be loaded"}
 _LABELS = {"passed": "PASS", "failed": "FAIL", "skipped": "SKIP"}
@@ -39,11 +41,11 @@ def _on_weather(line: str, description: str, expected_output: Any) -> dict[str, 
     return {**example_on_hello(line, description, expected_output), "files": _WEATHER}
 
 
-def _report(ctx: Context, data: dict[str, Any], text: str) -> dict[str, Any]:
+def _report(ctx: Context, data: Data, text: str) -> Data:
     """`text` for a person, and `data` for a program."""
     is_for_person = isinstance(ctx.caller, Terminal) and ctx.caller.mode == "text"
     # The declared type is what programs get, and so what the command's schema has to say.
-    return cast(dict[str, Any], Document(escape_controls(text))) if is_for_person else data
+    return cast(Data, Document(escape_controls(text))) if is_for_person else data
 
 
 def _count(number: int, plural: str) -> str:
@@ -89,25 +91,28 @@ def validate(ctx: Context, targets: list[str], strict: bool = False) -> dict[str
 
 @tooli.command(
     annotations=ReadOnly,
-    paginated=True,
     when_to_use="You have a folder or a registry of specs, and want to know which tools it has.",
     examples=[
         _on_weather("specs --fields name,format", "List a folder", [{"name": "weather", "format": "clictl"}])
     ],
     error_codes=_BAD_TARGET,
 )
-def list_tools(folder: Annotated[str, Argument()] = ".", category: str | None = None) -> list[dict[str, Any]]:
+def list_tools(
+    ctx: Context, folder: Annotated[str, Argument()] = ".", category: str | None = None
+) -> list[dict[str, Any]]:
     """List the tools in a folder, by category.
 
     Args:
         folder: A folder, a registry, or any other target.
         category: Only the tools of this category.
     """
-    from tooli.sources.summaries import rows
+    from tooli.sources import summaries
     from tooli.sources.tool import Target
 
-    found = rows(Target(f"./{folder}" if Path(folder).name == folder and Path(folder).is_dir() else folder))
-    return [row for row in found if category in (None, row["category"])]
+    is_folder_name = Path(folder).name == folder and Path(folder).is_dir()  # Even if a program has it too.
+    rows = summaries.rows(Target(f"./{folder}" if is_folder_name else folder))
+    rows = [row for row in rows if category in (None, row["category"])]
+    return _report(ctx, rows, summaries.rows_as_text(rows))
 
 
 @tooli.command(
@@ -126,7 +131,7 @@ def info(ctx: Context, target: str) -> dict[str, Any]:
     from tooli.sources.tool import Target
 
     facts = summaries.account(Target(target))
-    return _report(ctx, facts, summaries.as_text(facts))
+    return _report(ctx, facts, summaries.account_as_text(facts))
 
 
 @tooli.command(

@@ -1,6 +1,7 @@
 """Short accounts of tools, for `tooli list` and `tooli info`."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -54,6 +55,18 @@ def _row(tool: Any, kind: str, file: str, status: str | None = None) -> Row:
         "file": file,
         "id": tool.name,
     }
+
+
+def rows_as_text(found: list[Row]) -> str:
+    """`rows` for a person, under their categories."""
+    text: list[str] = []
+    for category, members in groupby(found, lambda row: row["category"] or "other"):
+        text += ["", category]
+        for row in members:
+            status = "" if row["status"] == "active" else f"[{row['status']}]"
+            text.append("  " + "  ".join(filter(None, [row["name"], row["version"], status, row["file"]])))
+            text.append(f"      {row['description']}".rstrip())
+    return "\n".join(text[1:]) or "No tools."
 
 
 def account(target: Target) -> Row:
@@ -111,7 +124,7 @@ def _command(spec: ToolSpec, command: CommandSpec) -> Row:
     }
 
 
-def as_text(facts: Row) -> str:
+def account_as_text(facts: Row) -> str:
     """An `account` for a person."""
     title = " ".join(filter(None, [facts["name"], facts.get("version")]))
     text = [title, *filter(None, [facts.get("description")]), ""]
