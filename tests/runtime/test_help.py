@@ -89,10 +89,20 @@ def test_commands_are_listed_by_task_group_in_the_declared_order():
 
 
 @pytest.mark.parametrize(
-    "default", [object(), lambda: 1, date.today(), Path.cwd() / "out", f"log-{date.today()}", "s3cr3t"]
+    "default",
+    [
+        object(),
+        lambda: 1,
+        date.today(),
+        Path.cwd() / "out",
+        f"log-{date.today()}",
+        "s3cr3t",
+        "https://inner.host",
+    ],
 )
 def test_a_default_about_this_machine_or_day_is_not_published(default, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "s3cr3t")
+    monkeypatch.setenv("MY_URL", "https://inner.host")
 
     def get(value: str = default): ...
 

@@ -64,6 +64,16 @@ def test_a_default_command_gets_the_words_that_name_no_other():
     assert "other" in run(app, "--help").stdout
 
 
+def test_a_default_command_keeps_its_own_spelling_of_a_global_flag():
+    def say(text: str = ""):
+        return text
+
+    app = app_of(say, default=True)
+
+    assert result_of(app, "--text hello") == "hello"
+    assert "Did you mean 'say'" in error_of(app, "--json sai")["message"]
+
+
 def test_an_eager_option_can_end_the_call_before_a_command_is_missed():
     app = Tooli("demo", default_output="text")
 

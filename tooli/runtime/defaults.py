@@ -15,6 +15,8 @@ from tooli.runtime.params import ABSENT, Param
 
 _DAY = 86_400
 _SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "AUTH", "DSN", "DATABASE_URL")
+_PERSONAL_VARIABLES = ("USER", "LOGNAME", "HOSTNAME")
+_TOO_LONG_FOR_CHANCE = 12
 _VALUE_TYPES = ("date", "datetime", "time", "Decimal", "UUID")
 
 
@@ -71,22 +73,25 @@ def _text(text: str) -> Any:
         for form in ("%Y-%m-%d", "%Y%m%d")
         for moment in (time.localtime(), time.gmtime())
     )
-    if re.search(r" at 0x[0-9a-f]+", text) or any(day in text for day in today) or _is_from_environment(text):
+    if re.search(r" at 0x[0-9a-f]+", text) or any(day in text for day in today):
         return ABSENT
     home = os.path.expanduser("~")  # noqa: PTH111
     if any(_mentions(text, folder) for folder in _local_folders() if not _mentions(home, folder)):
         return ABSENT
     if _mentions(text, home):
         return "~" + text.removeprefix(home) if text.startswith(home) else ABSENT
-    return text
+    return ABSENT if _is_from_environment(text) else text
 
 
 def _is_from_environment(text: str) -> bool:
-    names = (name.upper() for name, value in os.environ.items() if text and value == text)
-    return any(
-        name in ("USER", "LOGNAME", "HOSTNAME") or any(map(name.__contains__, _SECRET_WORDS))
-        for name in names
-    )
+    """A short text can equal a variable by chance, so it counts only if the variable is a private one."""
+    for name, value in os.environ.items():
+        is_private = name in _PERSONAL_VARIABLES or any(word in name.upper() for word in _SECRET_WORDS)
+        if value and value == text and (is_private or len(value) >= _TOO_LONG_FOR_CHANCE):
+            return True
+        if is_private and len(value) >= _TOO_LONG_FOR_CHANCE and value in text:
+            return True
+    return False
 
 
 def _local_folders() -> Iterator[str]:

@@ -90,7 +90,7 @@ class CommandLine:
             self.route = self.named_route = following
             return True
         default = route.default()
-        if default and (word is None or self.error or any(param.positional for param in default.params)):
+        if default and (word is None or self.error or self._could_take_a_word(default)):
             # The words so far belong to the default command, which may spell its flags differently.
             self._position, kept, self.error, self._only_values = before
             del self.given[kept:]
@@ -101,6 +101,11 @@ class CommandLine:
         if shared and (route.app.runs_without_command or self._has_eager_param()):
             self.route = Route(route.root, route.groups, shared)
         return False
+
+    def _could_take_a_word(self, default: Route) -> bool:
+        """As an argument, or after a flag of its own that was just read as a global switch."""
+        typed = {flag for _, flag, _ in self.given}
+        return any(param.positional or not typed.isdisjoint(param.flags) for param in default.params)
 
     def _has_eager_param(self) -> bool:
         return any(param.options.get("is_eager") for param, _, _ in self.given)
