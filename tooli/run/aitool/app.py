@@ -1,9 +1,8 @@
 """Makes a tool a command of a tooli app."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from tooli.annotations import Behavior, Destructive, Idempotent, OpenWorld, ReadOnly
@@ -16,28 +15,16 @@ from tooli.run.aitool.runner import Lookup, Runner, Settings
 from tooli.run.options import BASE_URL, RESERVED_FLAGS, base_url_option, free_flag
 from tooli.runtime.app import Tooli
 from tooli.runtime.check import without_null
-from tooli.runtime.command import Command
 from tooli.runtime.context import Context, record_dry_action
 from tooli.runtime.markers import CommandOptions
 from tooli.runtime.params import ABSENT, REQUIRED, Param
-from tooli.runtime.parser import spellings
 from tooli.runtime.terminal import escape_controls
 from tooli.runtime.types import ValueType
 
 
-class _OneTool(Tooli):
-    def run(self, args: Sequence[str] | None = None) -> int:
-        """Put in the tool's name where its own flag, such as `--text WORD`, would pass for a global one."""
-        words = list(sys.argv[1:] if args is None else args)
-        command = self.entries[self.title]
-        own = spellings(command.params) if isinstance(command, Command) else {}
-        leading_flags = takewhile(lambda word: word.startswith("-"), words[:-1])
-        return super().run([self.title, *words] if any(flag in own for flag in leading_flags) else words)
-
-
 def build_app(definition: Definition) -> Tooli:
     """An app with one command, whose name may be left out."""
-    app = _OneTool(definition.name, definition.description, definition.version)
+    app = Tooli(definition.name, definition.description, definition.version)
     add_tool(app, definition, definition.name, default=True)
     app.amend = partial(enrich, definition=definition)
     return app
