@@ -99,7 +99,7 @@ def test_a_host_that_a_reply_names_gets_no_credential(api, server, other_server)
 def test_consent_comes_before_the_first_step(api, server, tmp_path):
     write_spec(tmp_path, "command", "local", actions=[{"name": "echo", "run": ECHO_ARGUMENTS}])
     cli = api(steps=[{"id": "a"}, {"id": "b", "tool": "local", "action": "echo", "on_error": "skip"}])
-    assert (cli.error("go")["field"], server.seen) == ("yes", [])
+    assert (ECHO_ARGUMENTS in cli.error("go")["message"], server.seen) == (True, [])
     assert cli.result("go", "--yes") == ["first"]
 
 

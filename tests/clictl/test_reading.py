@@ -111,7 +111,7 @@ def test_a_file_as_editors_save_it(file):
     assert [action.method for action in clean.actions] == ["POST", "POST"]
     assert read(file(f"\ufeff---\n{text}---\n".replace("\n", "\r\n"))) == clean
     assert looks_like_spec(file(f"\ufeff{text}"))
-    assert not looks_like_spec(file("kind: Service\nspec:\n  ports:\n    - protocol: TCP\n"))
+    assert not looks_like_spec(file("kind: Service\nspec:\n  ports:\n    - port: 80\n      protocol: TCP\n"))
 
 
 ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
@@ -130,6 +130,11 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n
         pytest.param(ALIASES, "Aliases expand", id="aliases"),
         pytest.param(f"a: &a {'x' * 100_000}\nb: [{'*a,' * 1000}]", "Aliases expand", id="long-aliases"),
         pytest.param("#" * 3_000_000, "larger than", id="large"),
+        pytest.param(
+            f"{HEAD}allow: [{'a,' * 2000}]\nactions: [{'{name: a},' * 2000}]",
+            "inherit more",
+            id="inheritance",
+        ),
         ("a: &a [*a]", "no finished anchor"),
         ("a: !!python/object/apply:os.getcwd []", "not supported"),
         ("a: 1\n---\nb: 2", "second YAML document"),

@@ -13,8 +13,11 @@ from tooli.formats.aitool.keywords import without_faults
 from tooli.formats.clictl.model import DEFAULT_TIMEOUT, Action, Auth, Options, Param, Spec, Step, Transform
 from tooli.formats.clictl.shapes import Place, Walk
 from tooli.formats.clictl.transforms import REQUEST_TYPES
+from tooli.formats.located import InvalidFileError
 
 MAX_STEPS = 20
+MAX_INHERITED = 1_000_000
+"""The most that the number of actions and steps, times the number of settings that they share, may be."""
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _JSON_TYPES = {"int": "integer", "float": "number", "bool": "boolean"}
@@ -33,6 +36,9 @@ _STEP_REFERENCE = re.compile(r"\bsteps\.([\w-]+)")
 
 def build_spec(data: Options, walk: Walk) -> Spec:
     """The spec that `data` describes. What cannot be made sense of is noted on `walk`."""
+    if _inherited_settings(data) > MAX_INHERITED:
+        message = f"The actions inherit more than the limit of {MAX_INHERITED:,} settings in all."
+        raise InvalidFileError([walk.document.problem(["actions"], message)])
     server, prompts = data.get("server", {}), data.get("prompts", {})
     inherited = Action(
         name="*",
@@ -41,23 +47,23 @@ def build_spec(data: Options, walk: Walk) -> Spec:
         timeout=server.get("timeout", DEFAULT_TIMEOUT),
         auth=[Auth(**entry) for entry in data.get("auth", [])],
     )
-    keyed = data.get("transforms", {})
+    keyed, advice = data.get("transforms", {}), prompts.get("tool_instructions", {})
 
     def action(fields: Options, place: Place) -> Action:
         name = fields["name"]
         shared = keyed.get(name, [] if "transform" in fields else keyed.get("*", []))
         built = _action({**fields, "transform": fields.get("transform", []) + shared}, inherited, place, walk)
-        built.instructions = _paragraphs(
-            built.instructions, prompts.get("tool_instructions", {}).get(name, "")
-        )
+        built.instructions = _paragraphs(built.instructions, advice.get(name, ""))
         return built
 
     listed = data.get("actions", [])
+    names = {fields["name"] for fields in listed}
+    unlisted_advice = [f"{name}: {text}" for name, text in advice.items() if name not in names]
     own_tests = [{**fields["test"], "action": fields["name"]} for fields in listed if "test" in fields]
     return Spec(
         file=walk.document.file,
         **{key: data[key] for key in _SPEC_KEYS.intersection(data)},
-        instructions=_paragraphs(data.get("instructions", ""), prompts.get("system", "")),
+        instructions=_paragraphs(data.get("instructions", ""), prompts.get("system", ""), *unlisted_advice),
         actions=[action(fields, ("actions", index)) for index, fields in enumerate(listed)],
         unlisted={name: action({"name": name}, ("transforms", name)) for name in (*keyed, "*")},
         requires=[*server.get("requires", []), *data.get("requires_system", [])],
@@ -83,6 +89,18 @@ def converted(value: str, kind: str) -> Any:
         with contextlib.suppress(RecursionError):
             return json.loads(value)
     raise ValueError(value)
+
+
+def _inherited_settings(data: Options) -> int:
+    """Inheritance multiplies a file as aliases do."""
+    actions, server, keyed = data.get("actions", []), data.get("server", {}), data.get("transforms", {})
+    shared = [server.get("headers"), data.get("auth"), data.get("allow"), data.get("deny")]
+    shared += [max(keyed.values(), key=len, default=None), data.get("source", {}).get("files")]
+    shared += [data.get("sandbox", {}).get("env", {}).get("allow"), server.get("url", "").split("{")]
+    heirs = (
+        len(actions) + len(keyed) + sum(len(action.get("steps", ())[: MAX_STEPS + 1]) for action in actions)
+    )
+    return heirs * sum(len(settings or ()) for settings in shared)
 
 
 def _paragraphs(*texts: str) -> str:
@@ -133,7 +151,9 @@ def _action(fields: Options, parent: Action, place: Place, walk: Walk) -> Action
     if isinstance(action.body, str):
         action.body, action.message = None, action.body
     if "steps" in fields:
-        action.steps = _ordered([_step(step, action, place, walk) for step in fields["steps"]], place, walk)
+        action.steps = _ordered(
+            [_step(step, action, place, walk) for step in fields["steps"][: MAX_STEPS + 1]], place, walk
+        )
     return action
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -143,9 +144,16 @@ class Spec:
     unreadable_tests: list[str] = field(default_factory=list)
     """What tooli cannot evaluate in the tests. Each names a key."""
 
+    related: dict[str, Spec | None] = field(default_factory=dict, compare=False, repr=False)
+    """The other specs that have been looked for, by name."""
+
+    @cached_property
+    def _actions_by_name(self) -> dict[str, Action]:
+        return {action.name: action for action in self.actions}
+
     def action(self, name: str) -> Action | None:
         """The action of this name. The tools of an MCP server and a skill's scripts need not be listed."""
-        if listed := next((action for action in self.actions if action.name == name), None):
+        if listed := self._actions_by_name.get(name):
             return listed
         if self.protocol not in ("mcp", "skill"):
             return None

@@ -14,7 +14,7 @@ from typing import Any
 from tooli.formats.located import MAX_DEPTH
 
 _NAME = r"\w[\w.\[\]-]*"
-_TAG = rf"\{{\{{ *(?P<sign>[#^/]?) *(?P<name>{_NAME}) *\}}\}}"
+_TAG = rf"\{{\{{ *+(?P<sign>[#^/]?) *+(?P<name>{_NAME}) *\}}\}}"
 PLAIN = re.compile(_TAG)
 URL = re.compile(rf"{_TAG}|\{{(?P<short>{_NAME})\}}")
 """Also takes `{name}`."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from pathlib import Path
 
@@ -16,9 +17,7 @@ from tooli.formats.located import MAX_BYTES, InvalidFileError, Problem, Severity
 
 MAX_REASONS = 5
 
-_TELLING_KEY = re.compile(
-    rb"""(?:^|[{,\xbf]) *["']?(?:protocol["']? *:|spec["']? *: *["']?1\.0)""", re.MULTILINE
-)
+_TELLING_KEY = rb"""["']?(?:(?:protocol|actions)["']? *:|spec["']? *: *["']?1\.0)"""
 
 
 def read(path: Path) -> Spec:
@@ -49,9 +48,11 @@ def problems(path: Path, *, strict: bool = False) -> list[Problem]:
 def looks_like_spec(path: Path) -> bool:
     """Whether a YAML file is meant as a spec, even a broken one, and is not some other file in its folder."""
     try:
-        return bool(_TELLING_KEY.search(read_bytes(path, MAX_BYTES)))
+        content = read_bytes(path, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
     except InputError:
         return True  # Reading it says what is wrong.
+    at_top = b"" if content.startswith(b"{") else b"^"
+    return bool(re.search(at_top + _TELLING_KEY, content, re.MULTILINE))
 
 
 def _examine(path: Path) -> tuple[Spec | None, Walk]:

@@ -24,7 +24,7 @@ from tooli.formats.clictl.shapes import (
 )
 
 REQUEST_TYPES = ("default_params", "rename_params", "template_body")
-COMPARISON = re.compile(r"\.([^\s|]*) +(==|!=|>=|<=|>|<) +(\"[^\"]*\"|'[^']*'|[^\"'|&]+)")
+COMPARISON = re.compile(r"\.([^\s|]*) +(==|!=|>=|<=|>|<) ++(\"[^\"]*\"|'[^']*'|[^\"'|&]+)")
 
 # The fields of each type. Those before the bar are required.
 _TYPES = {

@@ -12,8 +12,8 @@ Word = list[str | Slot]
 """One argument. A slot whose name starts with `$` is an environment variable."""
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "ash", "pwsh", "powershell"})
-_SCRIPT_FLAG = re.compile(r"-[a-z]*c[a-z]*|-Command|--command")
-_TOKEN = re.compile(r"\\.|\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*|\$\(|.", re.DOTALL)
+_SCRIPT_FLAG = re.compile(r"-[abd-z]*c[a-z]*|-Command|--command")
+_TOKEN = re.compile(r"\\.|\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*|\$\(|[\w./=:-]+|.", re.DOTALL)
 _OPERATORS = frozenset("|&;<>()")
 
 
@@ -54,7 +54,7 @@ class _Splitter:
         position = 0
         while token := _TOKEN.match(text, position):
             # Between single quotes, every character stands for itself.
-            piece = token[0][0] if self.quote == "'" else token[0]
+            piece = token[0][0] if self.quote == "'" and token[0][0] in "\\$" else token[0]
             position += len(piece)
             self.take(piece)
 
@@ -71,6 +71,8 @@ class _Splitter:
         elif token.isspace() and not self.quote:
             self.in_word = False
             self.line_ended |= token == "\n" and bool(self.words)
+        elif token[0] != "\\":
+            self.add(token)
         elif token != "\\\n":
             keeps_backslash = self.quote and token[-1] not in '$`"\\'
             self.add(token if keeps_backslash else token[-1])

@@ -13,7 +13,7 @@ from tooli.run.http import READ_METHODS, path_segment
 
 _AUTHORITY = re.compile(r"[a-z]+://[^/?#]*")
 _PATH_NAME = re.compile(r"(?:path|file_?name|folder|dir|directory)$", re.IGNORECASE)
-_SLASHED_WORD = re.compile(r"(?<![\w/:.-])(?!and/or)[\w@.-]+/[\w@.-]")
+_SLASHED_WORD = re.compile(r"(?<![\w@/:.-])(?!and/or)[\w@.-]+/[\w@.-]")
 
 
 def holds_slashes(name: str, param: Param | None = None) -> bool:

@@ -39,7 +39,9 @@ def body_value(action: Action, values: Values, fields: Values) -> Any:
     templates = [step.options["template_body"] for step in action.before if step.type == "template_body"]
     if action.graphql is not None:
         names = {param.name: param.variable for param in action.params if param.variable}
-        return {"query": action.graphql, "variables": {names.get(key, key): fields[key] for key in fields}}
+        call = {"query": action.graphql, "variables": {names.get(key, key): fields[key] for key in fields}}
+        written = message(rendered(templates[-1], {**values, **call})) if templates else {}
+        return {**call, **written} if isinstance(written, dict) else written
     if templates:
         return message(rendered(templates[-1], values), content_type(action))
 

@@ -13,8 +13,9 @@ from tooli.formats.clictl.model import Action, Options, Spec
 from tooli.formats.clictl.paths import find
 from tooli.run.clictl import assertions
 from tooli.run.clictl.composites import leaves
-from tooli.run.clictl.runner import needs_consent, run_action
-from tooli.run.clictl.session import Reply, Session
+from tooli.run.clictl.requests import writes
+from tooli.run.clictl.runner import run_action
+from tooli.run.clictl.session import NO_CONSENT, Reply, Session
 from tooli.run.http import as_text
 from tooli.run.limits import masked
 from tooli.run.results import TestResult
@@ -37,7 +38,7 @@ def run_tests(
 
     def confirm(question: str) -> None:
         if not yes:
-            raise InputError(question, field="yes")
+            raise InputError(question, code=NO_CONSENT[0])
 
     session = Session(spec=spec, confirm=confirm, base_url=base_url, dry_run=dry_run)
     if spec.tests:
@@ -49,14 +50,10 @@ def _smoke_result(session: Session, action: Action) -> TestResult:
     values = {param.name: param.example for param in action.params if param.required}
     if absent := [name for name, value in values.items() if value is None]:
         return TestResult(action.name, "skipped", f"It has no test, and '{absent[0]}' has no example.")
-    if not action.refusals and not session.dry_run:
-        with contextlib.suppress(ToolError):  # Running it reports the refusal.
-            if (
-                action.mutable
-                or action.stream
-                or any(needs_consent(*leaf) for leaf in leaves(session.spec, action))
-            ):
-                return TestResult(action.name, "skipped", "It has no test, and may write or never end.")
+    with contextlib.suppress(ToolError):  # Running it reports the refusal.
+        parts = [action, *(leaf for _, leaf in leaves(session.spec, action))]
+        if not session.dry_run and any(part.mutable or part.stream or writes(part) for part in parts):
+            return TestResult(action.name, "skipped", "It has no test, and it writes or may never end.")
     return _result(session, {"action": action.name, "params": values})
 
 
@@ -72,7 +69,7 @@ def _result(session: Session, test: Options) -> TestResult:
             _failures(session, replace(action, timeout=test.get("timeout", action.timeout)), test)
         )
     except ToolError as error:
-        if error.field == "yes":
+        if error.code in NO_CONSENT:
             return TestResult(name, "skipped", "It writes or runs a program, which needs --yes.")
         failures = [error.message]
     if failures:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from tooli.errors import ToolError
 from tooli.formats.clictl import placeholders
@@ -12,19 +13,27 @@ from tooli.run.clictl import assertions, bodies, web
 from tooli.run.clictl.references import Scope
 from tooli.run.clictl.related import find_tool
 from tooli.run.clictl.requests import url_template
-from tooli.run.clictl.session import Reply, Session, Values, refusal
+from tooli.run.clictl.session import NO_CONSENT, Reply, Session, Values, refusal
 from tooli.run.clictl.templates import Piece, Value, joined, rendered
 from tooli.run.clictl.transforms.pipeline import transformed
 from tooli.run.http import as_text
 from tooli.runtime.context import record_dry_action
 
 MAX_DEPTH = 3
+MAX_CALLS = 400
 
 Perform = Callable[[Session, Action, Values], Reply]
 
 
-def leaves(spec: Spec, action: Action, depth: int = 1) -> Iterator[tuple[Spec, Action]]:
+def leaves(spec: Spec, action: Action) -> list[tuple[Spec, Action]]:
     """Every request and program that an action leads to. Raises if one of them cannot run."""
+    found = list(islice(_leaves(spec, action, 1), MAX_CALLS + 1))
+    if len(found) > MAX_CALLS:
+        raise refusal(action.name, [f"steps: They lead to more than {MAX_CALLS} calls."])
+    return found
+
+
+def _leaves(spec: Spec, action: Action, depth: int) -> Iterator[tuple[Spec, Action]]:
     if action.refusals:
         raise refusal(action.name, action.refusals)
     if not action.steps:
@@ -33,7 +42,7 @@ def leaves(spec: Spec, action: Action, depth: int = 1) -> Iterator[tuple[Spec, A
         raise refusal(action.name, [f"steps: Composite actions call each other more than {MAX_DEPTH} deep."])
     for step in action.steps:
         if step.action:
-            yield from leaves(*_target(spec, action, step), depth + 1)
+            yield from _leaves(*_target(spec, action, step), depth + 1)
         else:
             yield replace(spec, protocol="http"), step.request
 
@@ -52,7 +61,7 @@ def call(session: Session, action: Action, values: Values, perform: Perform) -> 
                 reply = replies[step.id]
                 scope.steps[step.id] = transformed(reply.data, step.request.after, reply.url)
         except ToolError as error:
-            if step.on_error == "fail" or error.field == "yes" or error.code == "E1008":  # No consent.
+            if step.on_error == "fail" or error.code in NO_CONSENT:
                 error.message = f"Step '{step.id}': {error.message}"
                 raise
             session.warn(f"Step '{step.id}' failed: {error.message}")

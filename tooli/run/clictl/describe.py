@@ -16,6 +16,7 @@ from tooli.run.clictl.mcp_client import is_local, server_arguments
 from tooli.run.clictl.paging import DEFAULT_MAX_PAGES
 from tooli.run.clictl.requests import writes
 from tooli.run.http import as_text
+from tooli.run.options import BASE_URL
 from tooli.runtime.check import fits
 from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, ParamSpec, TaskGroup, ToolSpec
 from tooli.spec.text import listing, one_line, sentence
@@ -32,7 +33,11 @@ def enrich(tool: ToolSpec, spec: Spec) -> ToolSpec:
     """The spec of the app, with what only the file knows."""
     actions = {command_name(action): action for action in spec.actions}
     group = one_line(spec.category or "").replace("-", " ").capitalize() or "Actions"
-    commands = [replace(command, task_group=group) for command in tool.commands]
+    # `--base-url` is for trying a spec out. `--help` has it, and it would crowd every table of a skill.
+    commands = [
+        replace(each, task_group=group, params=tuple(p for p in each.params if p.name != BASE_URL))
+        for each in tool.commands
+    ]
     commands = [
         _command(each, spec, actions[each.name]) if each.name in actions else each for each in commands
     ]
@@ -43,7 +48,7 @@ def enrich(tool: ToolSpec, spec: Spec) -> ToolSpec:
         commands=tuple(commands),
         task_groups=(TaskGroup(name=group),) if commands else (),
         guidance=spec.instructions,
-        triggers=tuple(map(one_line, spec.tags)),
+        triggers=tuple(one_line(tag) for tag in spec.tags if tag != spec.protocol),
         rules=tuple(map(sentence, _rules(spec))),
         env_vars=tuple(_variables(spec)),
     )
@@ -62,7 +67,7 @@ def _command(command: CommandSpec, spec: Spec, action: Action) -> CommandSpec:
 
 def _notes(spec: Spec, action: Action) -> Iterator[str]:
     try:
-        list(leaves(spec, action))
+        leaves(spec, action)
     except ToolError as error:
         yield f"tooli cannot run it: {error.message}"
     if action.steps:

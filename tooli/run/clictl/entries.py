@@ -28,7 +28,7 @@ _ARGUMENTS = Param(
     "arguments",
     {"type": "object"},
     default=ABSENT,
-    help="The tool's arguments, as a JSON object. Each can also be given as --NAME VALUE.",
+    help="The tool's arguments as a JSON object; or give each as `--NAME VALUE`.",
 )
 # A parameter of one of these names would be taken for our own. With a default, `yes` would skip consent.
 _OUR_NAMES = ("yes", "dry_run", _ALL_PAGES.name, "tooli_context")
@@ -93,7 +93,7 @@ def _option(param: model.Param, taken: set[str]) -> Param:
 def _conduct(spec: Spec, action: Action) -> CommandOptions:
     """What the action does to the world, as far as its spec tells."""
     try:
-        parts = list(leaves(spec, action))
+        parts = leaves(spec, action)
     except ToolError:
         parts = [(spec, action)]
     protocols = {owner.protocol for owner, _ in parts}

@@ -6,7 +6,7 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,6 +61,13 @@ def unenforced_rules(spec: Spec) -> list[str]:
     return [f"{name} {json.dumps(value)}" for name, value in rules.items()]
 
 
+def question(lines: Iterable[str]) -> str:
+    """The lines of a request for consent. A control character could redraw one, so each is spelled out."""
+    return "\n".join(
+        "".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines
+    )
+
+
 def permitted(session: Session, action: Action, argv: Sequence[Argument], **details: Any) -> Launch | None:
     """The launch, once the caller has agreed to it. In a dry run it joins the plan, and this gives `None`."""
     spec = session.spec
@@ -78,7 +85,7 @@ def permitted(session: Session, action: Action, argv: Sequence[Argument], **deta
         record_dry_action("run", shlex.join(shown), facts)
         return None
 
-    session.confirm(_question(action, shown, shown_env, rules, details))
+    session.confirm(_consent_question(action, shown, shown_env, rules, details))
     for auth in action.auth:
         if auth.env and not auth.optional and not any(map(os.environ.get, auth.env)):
             raise missing(auth.env, session)
@@ -102,7 +109,9 @@ def _text(argument: Argument, *, masked: bool = False) -> str:
     return "".join(map(part_text, argument))
 
 
-def _question(action: Action, argv: list[str], env: dict[str, str], rules: list[str], details: Any) -> str:
+def _consent_question(
+    action: Action, argv: list[str], env: dict[str, str], rules: list[str], details: Any
+) -> str:
     lines = [f"'{action.name}' runs a program on this machine, with your rights: {shlex.join(argv)}"]
     lines += [f"{name.capitalize()}: {json.dumps(value)}" for name, value in details.items() if value]
     if env:
@@ -111,9 +120,7 @@ def _question(action: Action, argv: list[str], env: dict[str, str], rules: list[
         lines.append(f"tooli cannot enforce: {'; '.join(rules)}")
     if action.mutable:
         lines.append("The spec marks this action as one that changes data.")
-    # A control character could redraw the line, and hide what is being agreed to.
-    visible = ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
-    return "\n".join([*visible, "Run it?"])
+    return question([*lines, "Run it?"])
 
 
 def _check_requirements(spec: Spec) -> None:

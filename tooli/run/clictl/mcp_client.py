@@ -157,4 +157,4 @@ def _failure(causes: Sequence[BaseException], server: Launch | Request, log: IO[
     log.seek(0)
     last_words = "\n".join(log.read(1_000_000).splitlines()[-10:])
     said = excerpt(f"{cause or type(cause).__name__}\n{last_words}", server.secrets)
-    return ToolRuntimeError(f"The MCP server ({name}) failed: {said}", code="E4040")
+    return ToolRuntimeError(f"The MCP server ({name}) failed: {said}", code="E4042")

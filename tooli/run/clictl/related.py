@@ -12,28 +12,34 @@ from tooli.formats.clictl.model import Spec
 from tooli.formats.clictl.reading import read
 from tooli.formats.located import MAX_BYTES
 
-_REFERENCE = re.compile(r"(?:[\w.-]+/)?([a-z][a-z0-9-]*)(?:@[\w.-]+)?")
+_REFERENCE = re.compile(r"(?:[\w.-]+/)?([a-z][a-z0-9-]{0,200})(?:@[\w.-]+)?")
 
 
 def find_tool(spec: Spec, reference: str) -> Spec | None:
     """The spec of the tool `name`, `publisher/name` or `name@version`."""
-    if not (match := _REFERENCE.fullmatch(reference)):
-        return None
-    name, folder = match[1], spec.file.absolute().parent
-    if name == spec.name:
-        return spec
-    # The official collection keeps each spec in LETTER/NAME/NAME.yaml.
-    folders = [folder, folder / name]
-    if folder.name == spec.name:
-        folders += [folder.parent / name, folder.parent.parent / name[0] / name]
-    named = (place / f"{name}{suffix}" for place in folders for suffix in (".yaml", ".yml"))
-    file = next(filter(Path.is_file, named), None) or _declaring(name, folder)
-    return read(file) if file else None
+    if reference not in spec.related:
+        file = _file_of(spec, reference)
+        spec.related[reference] = spec if file == spec.file else read(file) if file else None
+    return spec.related[reference]
 
 
 def missing_dependencies(spec: Spec) -> list[str]:
     """Those of `depends` that have no spec."""
-    return [name for name in spec.depends if find_tool(spec, name) is None]
+    return [name for name in spec.depends if _file_of(spec, name) is None]
+
+
+def _file_of(spec: Spec, reference: str) -> Path | None:
+    if not (match := _REFERENCE.fullmatch(reference)):
+        return None
+    name, folder = match[1], spec.file.absolute().parent
+    if name == spec.name:
+        return spec.file
+    # A collection may give each spec a folder of its name, under one for its first letter.
+    folders = [folder, folder / name]
+    if folder.name == spec.name:
+        folders += [folder.parent / name, folder.parent.parent / name[0] / name]
+    named = (place / f"{name}{suffix}" for place in folders for suffix in (".yaml", ".yml"))
+    return next(filter(Path.is_file, named), None) or _declaring(name, folder)
 
 
 def _declaring(name: str, folder: Path) -> Path | None:

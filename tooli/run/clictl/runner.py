@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,7 +12,8 @@ from tooli.errors import InputError, ToolError
 from tooli.formats.clictl.building import converted
 from tooli.formats.clictl.model import Action, Param, Spec
 from tooli.run.clictl import commands, composites, mcp_tools, skills, web
-from tooli.run.clictl.mcp_client import is_local
+from tooli.run.clictl.launching import preview_text, question, unenforced_rules
+from tooli.run.clictl.mcp_client import is_local, server_arguments
 from tooli.run.clictl.related import missing_dependencies
 from tooli.run.clictl.requests import writes
 from tooli.run.clictl.session import Reply, Session, Values, program_data
@@ -30,15 +32,14 @@ _PROTOCOLS: dict[str, Callable[[Session, Action, Values], Reply]] = {
 
 def run_action(session: Session, action: Action, values: Values) -> Reply:
     """The reply to an action that the caller named. Its data is the result."""
-    leaves = list(composites.leaves(session.spec, action))
+    leaves = composites.leaves(session.spec, action)
     for name in missing_dependencies(session.spec):
         session.warn_of_missing(session.spec, name)
     if action.steps and not session.dry_run:
         # Asked before the first step, so that a refusal never leaves the work half done.
-        asking = [f"{spec.name} {leaf.name}" for spec, leaf in leaves if needs_consent(spec, leaf)]
-        if asking or action.mutable:
-            steps = f" Steps that write or run a program: {', '.join(asking)}." if asking else ""
-            session.confirm(f"'{action.name}' may change data.{steps} Go on?")
+        effects = [_effect(spec, leaf) for spec, leaf in leaves if needs_consent(spec, leaf)]
+        if effects or action.mutable:
+            session.confirm(question([f"'{action.name}' may change data.", *effects, "Go on?"]))
             session.writes_confirmed = True
     return _perform(session, action, values)
 
@@ -53,6 +54,19 @@ def needs_consent(spec: Spec, action: Action) -> bool:
         case "skill":
             return skills.script_of(spec, action.name) is not None
     return action.mutable or writes(action)
+
+
+def _effect(spec: Spec, action: Action) -> str:
+    """What a step will do, as far as that is known before earlier steps have given their values."""
+    if spec.protocol in ("http", "website") or (spec.protocol == "mcp" and not is_local(spec)):
+        return f"'{action.name}' writes to {action.url}{action.path}"
+    program = (
+        action.run
+        or skills.script_of(spec, action.name)
+        or shlex.join(map(preview_text, server_arguments(spec, action)))
+    )
+    rules = "; ".join(unenforced_rules(spec))
+    return f"'{action.name}' runs {program}" + (f" (tooli cannot enforce: {rules})" if rules else "")
 
 
 def _perform(session: Session, action: Action, given: Values) -> Reply:

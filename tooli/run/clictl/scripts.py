@@ -21,6 +21,7 @@ MAX_MEMORY_BYTES = 256 * 1024 * 1024
 Language = Literal["js", "jq", "cel"]
 
 _PACKAGES = {"js": ("js", "quickjs"), "jq": ("run", "jq"), "cel": ("js", "cel")}
+_SIGXCPU = 24
 _ENGINES = Path(__file__).with_name("engines.py")
 
 
@@ -38,15 +39,19 @@ def evaluate(language: Language, source: str, data: Any, function: str = "") -> 
     }
     # The child limits its own processor time. The clock is the backstop, and allows for a busy machine.
     argv = [sys.executable, "-I", "-S", str(_ENGINES)]
-    done = process.run(argv, stdin=json.dumps(job), env=process.environment(), timeout=4 * MAX_SECONDS)
+    out_of_time = ToolTimeoutError(
+        f"The {language} script ran past its time limit of {MAX_SECONDS} s.",
+        suggestion="Correct the script in the spec.",
+        is_retryable=False,
+    )
+    try:
+        done = process.run(argv, stdin=json.dumps(job), env=process.environment(), timeout=3 * MAX_SECONDS)
+    except ToolTimeoutError:
+        raise out_of_time from None
     answer = json.loads(done.stdout) if done.exit_code == 0 else {}
     if "result" in answer:
         return answer["result"]
-    if "interrupted" in answer.get("error", "") or done.exit_code == -24:  # SIGXCPU
-        raise ToolTimeoutError(
-            f"The {language} script ran past its time limit of {MAX_SECONDS} s.",
-            suggestion="Correct the script in the spec.",
-            is_retryable=False,
-        )
+    if answer.get("error", "").startswith("InternalError: interrupted") or done.exit_code == -_SIGXCPU:
+        raise out_of_time
     cause = answer.get("error") or f"it was stopped, most likely at its memory limit. {done.stderr}"
     raise ToolRuntimeError(f"The {language} script failed: {excerpt(cause)}", code="E4032")

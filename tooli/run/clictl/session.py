@@ -13,6 +13,9 @@ from tooli.run.retry import backoff, with_retries
 
 Values = dict[str, Any]
 
+NO_CONSENT = ("E1007", "E1008")
+"""The codes of a confirmation that is missing, and of one that was declined."""
+
 _RETRIED_STATUSES = (429, 500, 502, 503)
 _RETRIED_CODES = ("E4010", "E4050")  # No connection, and no answer in time.
 

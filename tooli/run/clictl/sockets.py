@@ -25,9 +25,13 @@ def converse(action: Action, request: Request) -> Reply:
     import httpx2
     from httpx2.websockets import HTTPXWSException
 
+    limits = httpx2.Timeout(request.timeout, read=request.timeout and request.timeout + _wait(action))
     try:
         with client().websocket(
-            request.full_url, headers=dict(request.headers), timeout=request.timeout
+            request.full_url,
+            headers=dict(request.headers),
+            timeout=limits,
+            max_message_size_bytes=MAX_RESULT_BYTES,
         ) as socket:
             if request.body is not None:
                 socket.send_text(request.body.decode(errors="replace"))
@@ -38,13 +42,17 @@ def converse(action: Action, request: Request) -> Reply:
     return Reply(replies, json.dumps(replies, ensure_ascii=False))
 
 
+def _wait(action: Action) -> float:
+    return float(action.listen["duration"] or DEFAULT_WAIT_SECONDS)
+
+
 def _replies(action: Action, socket: Any) -> Iterator[Any]:
     from httpx2.websockets import WebSocketDisconnect
 
     count, duration = action.listen["count"], action.listen["duration"]
     if count is None and duration is None:
         count = 1
-    deadline = time.monotonic() + (duration or DEFAULT_WAIT_SECONDS)
+    deadline = time.monotonic() + _wait(action)
     received = size = 0
     with contextlib.suppress(TimeoutError, WebSocketDisconnect):
         while received != count and (remaining := deadline - time.monotonic()) > 0:
