@@ -3,7 +3,7 @@
 import site
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -22,7 +22,7 @@ from sphinx.util.docutils import SphinxDirective
 from sphinx.util.nodes import make_refnode
 from sphinx.util.typing import ExtensionMetadata
 
-import tooli
+from tooli import __version__
 from tooli.errors import InputError, ToolError, did_you_mean
 from tooli.publish.agent_files import agent_files
 from tooli.publish.folders import write_files
@@ -66,15 +66,20 @@ class TooliDomain(Domain):
     def __init__(self, env: BuildEnvironment) -> None:
         super().__init__(env)
         self.documents: dict[str, _Document] = self.data["documents"]
-        self.folder = Path()
         self.pages: dict[str, HostPage] = defaultdict(lambda: HostPage("commonmark"))
+        self._folder = Path()
         self._loaded: dict[App, tuple[list[ToolSpec], str]] = {}
+
+    def start_build(self, folder: Path) -> None:
+        """Load each app afresh, with paths that start from `folder`."""
+        self._folder = folder
+        self._loaded.clear()
 
     def load(self, app: App) -> tuple[list[ToolSpec], str]:
         """An app's tools, and a digest of all that is known about them."""
         if app not in self._loaded:
-            specs = [tool.spec for tool in load(_target(dict(app), self.folder))]
-            text = tooli.__version__ + "".join(map(manifest.dumps, specs))
+            specs = [tool.spec for tool in load(_target(dict(app), self._folder))]
+            text = __version__ + "".join(map(manifest.dumps, specs))
             self._loaded[app] = specs, sha256(text.encode()).hexdigest()
         return self._loaded[app]
 
@@ -130,12 +135,19 @@ class TooliDomain(Domain):
         return [(f"{DOMAIN}:{ROLE}", link)] if link else []
 
 
+class _AnyOption(dict[str, Any]):
+    """Lets a misspelt option through to the directive. Docutils would only warn, and name no fix."""
+
+    def __missing__(self, key: str) -> Any:
+        return directives.unchanged
+
+
 class TooliDirective(SphinxDirective):
     """`.. tooli:: TARGET` shows a tool, or the part of it that an option names."""
 
     required_arguments = 1
     final_argument_whitespace = True
-    option_spec: ClassVar = dict.fromkeys((*_PART_KEYS, *_APP_KEYS), directives.unchanged_required)
+    option_spec: ClassVar = _AnyOption.fromkeys((*_PART_KEYS, *_APP_KEYS), directives.unchanged_required)
 
     def run(self) -> list[nodes.Node]:
         document = _domain(self.env).documents.setdefault(self.env.docname, _Document())
@@ -149,12 +161,15 @@ class TooliDirective(SphinxDirective):
         for piece in pieces:
             if isinstance(piece, Heading) and piece.reference:
                 document.anchors.setdefault(piece.reference.name, piece.anchor)
-        result = doctree(pieces, may_have_sections=self.state_machine.match_titles)
+        # Docutils turns `match_titles` off for a directive that directly follows another.
+        is_in_section = isinstance(self.state_machine.node, nodes.section | nodes.document)
+        result = doctree(pieces, may_have_sections=is_in_section or self.state_machine.match_titles)
         for node in result:
             self.set_source_info(node)
         return result
 
     def _pieces(self, document: _Document) -> Iterator[Heading | str]:
+        _reject_unknown(self.options, (*_PART_KEYS, *_APP_KEYS), "The directive")
         selector = selector_of(**{key: self.options.get(key) for key in _PART_KEYS})
         target = self.arguments[0]
         listed = next((app for app in _listed_apps(self.config.tooli_apps) if app["target"] == target), {})
@@ -179,16 +194,22 @@ def _listed_apps(entries: object) -> Iterator[dict[str, str]]:
     example = 'Write it as tooli_apps = ["my_tool.cli:app", {"target": "other:cli", "name": "other"}].'
     if not isinstance(entries, list | tuple):
         raise InputError("`tooli_apps` is not a list.", suggestion=example)
-    known = ("target", *_APP_KEYS)
     for number, entry in enumerate(entries, 1):
         app = entry if isinstance(entry, dict) else {"target": entry}
-        place = f"`tooli_apps`, entry {number}"
-        if unknown := [str(key) for key in app if key not in known]:
-            message = f"{place}: unknown key '{unknown[0]}'.{did_you_mean(unknown[0], known)}"
-            raise InputError(message, suggestion=f"The keys are: {', '.join(known)}.")
+        place = f"Entry {number} of `tooli_apps`"
+        _reject_unknown(app, ("target", *_APP_KEYS), place)
         if "target" not in app or not all(isinstance(value, str | Path) for value in app.values()):
             raise InputError(f"{place} needs a `target`, and text for each value.", suggestion=example)
         yield {key: str(value) for key, value in app.items()}
+
+
+def _reject_unknown(keys: Iterable[object], known: Collection[str], place: str) -> None:
+    for key in keys:
+        if key not in known:
+            raise InputError(
+                f"{place} has no option '{key}'.{did_you_mean(str(key), known)}",
+                suggestion=f"Use one of: {', '.join(known)}.",
+            )
 
 
 def _target(app: Mapping[str, str], folder: Path) -> Target:
@@ -206,13 +227,10 @@ def _target(app: Mapping[str, str], folder: Path) -> Target:
     )
 
 
-def _start(sphinx: Sphinx) -> None:
-    _domain(sphinx.env).folder = Path(sphinx.confdir)
-
-
 def _outdated(sphinx: Sphinx, env: BuildEnvironment, *_: Collection[str]) -> list[str]:
-    # Comparing the tools, not their files' dates, also notices an upgraded package or a new overlay.
     domain = _domain(env)
+    domain.start_build(Path(sphinx.confdir))
+    # Comparing the tools, not their files' dates, also notices an upgraded package or a new overlay.
     return [docname for docname, document in domain.documents.items() if domain.is_outdated(document)]
 
 
@@ -241,10 +259,12 @@ def _published_specs(sphinx: Sphinx) -> list[ToolSpec]:
     domain = _domain(sphinx.env)
     listed = [_key(app) for app in _listed_apps(sphinx.config.tooli_apps)]
     shown = [app for docname in sorted(domain.documents) for app in domain.documents[docname].digests]
-    specs: dict[str, ToolSpec] = {}
-    for app in (*listed, *shown):
+    specs: dict[tuple[str, str], ToolSpec] = {}
+    for app in dict.fromkeys((*listed, *shown)):
         for spec in domain.load(app)[0]:
-            specs.setdefault(spec.name, spec)
+            # Two different tools of one name are both kept, so that publishing refuses them.
+            if spec not in specs.values():
+                specs.setdefault((dict(app)["target"], spec.name), spec)
     return list(specs.values())
 
 
@@ -253,11 +273,10 @@ def setup(sphinx: Sphinx) -> ExtensionMetadata:
     sphinx.add_config_value("tooli_apps", [], "env", types=(list, tuple))
     sphinx.add_domain(TooliDomain)
     sphinx.add_directive("tooli", TooliDirective)
-    sphinx.connect("builder-inited", _start)
     sphinx.connect("env-get-outdated", _outdated)
     sphinx.connect("build-finished", _finish, priority=900)  # After extensions that write an llms.txt.
     return {
-        "version": tooli.__version__,
+        "version": __version__,
         "env_version": 1,
         "parallel_read_safe": True,
         "parallel_write_safe": True,

@@ -64,7 +64,7 @@ def _convert(node: SyntaxTreeNode) -> Iterator[nodes.Node]:
     elif node.type == "table":
         columns = [nodes.colspec(colwidth=1) for _ in node[0][0].children]
         group = nodes.tgroup("", *columns, *_children(node), cols=len(columns))
-        yield nodes.table("", group, classes=["colwidths-auto", "tooli-table"], align="left")
+        yield nodes.table("", group, classes=["colwidths-auto"], align="left")
     elif node.type in ("th", "td"):
         yield nodes.entry("", nodes.paragraph("", "", *_children(node)))
     elif node.type == "inline":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from tooli.errors import InputError, ToolError
@@ -82,7 +82,8 @@ class HostPage:
 
     def pieces(self, spec: ToolSpec, selector: str, level: int) -> Iterator[Heading | str]:
         """A part's headings, the first at `level`, and the Markdown between them."""
-        outline = list(_flatten(part_outline(spec, selector), level))
+        sections = part_outline(spec, selector)
+        outline = list(_flatten(sections if selector else map(_on_one_page, sections), level))
         # A skill says less about a command than a link to it promises.
         linked = {} if selector == "skill" else references(spec)
         definitions = [block for _, block in outline if _is_link_definition(block)]
@@ -106,6 +107,21 @@ class HostPage:
         words = slug(section.id or emit([Paragraph(section.title)], "agent"))
         anchor = reference.anchor if reference else f"{slug(spec.name)}--{words}"
         return Heading(markdown, level, self._anchors.claim(anchor), reference)
+
+
+def _on_one_page(block: Block) -> Block:
+    """A whole tool with fewer headings, so that each task group has one and commands' are not tiny."""
+    match block:
+        case Section(id="commands", blocks=(Section(id=first), *_)) if first.startswith("group="):
+            return replace(block, title="")
+        case Section(id="quick-reference"):
+            tables = (
+                replace(each, minor=True) if isinstance(each, Section) else each for each in block.blocks
+            )
+            return replace(block, blocks=tuple(tables))
+        case Section(id=""):
+            return replace(block, blocks=tuple(map(_on_one_page, block.blocks)))
+    return block
 
 
 def _flatten(blocks: Iterable[Block], level: int) -> Iterator[tuple[int, Block]]:

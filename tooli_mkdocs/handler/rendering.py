@@ -72,10 +72,14 @@ class TooliHandler(BaseHandler):
                 anchor = piece.anchor
                 yield self._heading(piece)
             else:
-                yield self.do_convert_markdown(piece, 0, anchor)
+                yield self._converted(piece, anchor)
+
+    def _converted(self, markdown: str, anchor: str = "", *, inline: bool = False) -> Markup:
+        # The `meta` extension would take a first line such as "Note: slow" for front matter.
+        return self.do_convert_markdown(f"\n{markdown}", 0, anchor, strip_paragraph=inline)
 
     def _heading(self, heading: Heading) -> Markup:
-        title = self.do_convert_markdown(heading.markdown, 0, strip_paragraph=True)
+        title = self._converted(heading.markdown, inline=True)
         is_target = False
         if (reference := heading.reference) and reference.anchor == heading.anchor:
             is_target = self._host.links_to_repeats or heading.anchor not in self._names
