@@ -128,28 +128,31 @@ def tool_site(folder: Path, commands: int) -> Path:
 
 
 def commands(scratch: Path) -> None:
-    """A whole build of 200 commands, against mkdocs-click."""
-    ours = tool_site(scratch / "ours", 200)
-    theirs = scratch / "theirs"
-    (theirs / "docs").mkdir(parents=True)
-    (theirs / "docs/index.md").write_text("# Home\n")
-    (theirs / "docs/cli.md").write_text(
-        "::: mkdocs-click\n    :module: office\n    :command: cli\n    :style: table\n"
-    )
+    """A whole build of 200 commands, against mkdocs-click.
+
+    Both document the same Click app. The tooli app also has examples, outputs, errors and 40 task groups.
+    """
+    ours, theirs = tool_site(scratch / "ours", 200), tool_site(scratch / "theirs", 0)
     source = "".join(CLICK_COMMAND.format(number=number) for number in range(200))
-    (theirs / "office.py").write_text(f"import click\ncli = click.Group('back-office')\n{source}")
+    for folder in (ours, theirs):
+        (folder / "clicked.py").write_text(f"import click\ncli = click.Group('back-office')\n{source}")
+    directive = "::: mkdocs-click\n    :module: clicked\n    :command: cli\n    :style: table\n"
+    (theirs / "docs/cli.md").write_text(directive)
 
     for theme, extensions in (("mkdocs", []), ("material", []), ("material", ["pymdownx.superfences"])):
         site = {"site_name": "Office", "site_url": "https://example.org/", "theme": theme}
-        plugins = ["search", {"tooli": {"apps": ["office:app"]}}]
-        configure(ours, "mkdocs", **site, markdown_extensions=extensions, plugins=plugins)
-        configure(theirs, "mkdocs", **site, markdown_extensions=[*extensions, "mkdocs-click"])
-        builds = {"tooli": partial(build, ours, "mkdocs.yml"), "click": partial(build, theirs, "mkdocs.yml")}
+        config = configure(theirs, "mkdocs", **site, markdown_extensions=[*extensions, "mkdocs-click"])
+        builds = {"mkdocs-click": partial(build, theirs, config)}
+        for name, target in (("same Click app", "clicked:cli"), ("tooli app", "office:app")):
+            plugins = ["search", {"tooli": {"apps": [target]}}]
+            config = configure(ours, name, **site, markdown_extensions=extensions, plugins=plugins)
+            builds[name] = partial(build, ours, config)
+
         seconds = timing.medians(builds, ROUNDS)
-        print(
-            f"200 commands, {' with '.join([theme, *extensions])}: tooli {seconds['tooli']:.2f} s, "
-            f"mkdocs-click {seconds['click']:.2f} s, ratio {seconds['tooli'] / seconds['click']:.2f}"
-        )
+        peer = seconds.pop("mkdocs-click")
+        print(f"200 commands, {' with '.join([theme, *extensions])}: mkdocs-click {peer:.2f} s")
+        for name, ours_took in seconds.items():
+            print(f"  tooli on the {name}: {ours_took:.2f} s, {ours_took / peer:.2f} times as long")
 
 
 def growth(scratch: Path) -> None:
@@ -168,10 +171,8 @@ def growth(scratch: Path) -> None:
         builds = {name: partial(build, folder, f"{name}.yml") for name in ("none", "tooli")}
         seconds = timing.medians(builds, 3)
         memory = {name: run().ru_maxrss / 1024 for name, run in builds.items()}
-        print(
-            f"{pages} pages and {command_count} commands: "
-            f"tooli adds {seconds['tooli'] - seconds['none']:.2f} s and {memory['tooli'] - memory['none']:.0f} MB"
-        )
+        added = f"{seconds['tooli'] - seconds['none']:.2f} s and {memory['tooli'] - memory['none']:.0f} MB"
+        print(f"{pages} pages and {command_count} commands: tooli adds {added}")
 
 
 if __name__ == "__main__":

@@ -9,14 +9,15 @@ from xml.etree.ElementTree import Element, SubElement
 
 from markdown import Extension, Markdown
 from markdown.treeprocessors import Treeprocessor
-from markdown.util import AtomicString, code_escape
+from markdown.util import HTML_PLACEHOLDER_RE, AtomicString, code_escape
 
 _WORDS = r"(?:[^\W_]|[ ,;?()]|[.:/](?![^ ,)*])|-(?!-))"
 _CODE = r"(?<!`)`(?![#:])(?P<code>[^`\x02\n]+)`(?!`)"
 _STRONG = rf"(?<![^ ])\*\*(?P<strong>[^\W_]{_WORDS}*+(?<! ))\*\*(?![^ .,:])"
 _MARKUP = re.compile(f"{_CODE}|{_STRONG}")
-_SIMPLE = re.compile(f"(?:{_WORDS}|{_MARKUP.pattern})++")
-_HOLDS_TEXT = {"p", "td", "th", "li"}
+# The placeholder stands for a fenced block that is already rendered.
+_SIMPLE = re.compile(f"(?:{_WORDS}|{_MARKUP.pattern})++|{HTML_PLACEHOLDER_RE.pattern}")
+_HOLDS_TEXT = {"p", "td", "th", "li", "h1", "h2", "h3"}
 _BEFORE_THE_INLINE_PARSER = 21
 
 

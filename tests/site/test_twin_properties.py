@@ -14,6 +14,7 @@ from tooli_mkdocs.twins.hints import Fences
 from tooli_mkdocs.twins.links import Links
 from tooli_mkdocs.twins.page import Rendered, twin_of
 
+EXTENSIONS = ["tables", "toc", "fenced_code"]
 URL = "https://example.test/"
 PIECES = [
     *"*_`[]()<>#|\\!&~-+=:.1a \"'$^é",
@@ -93,8 +94,8 @@ def test_a_twin_reads_back_as_its_page(html):
 def test_the_shortcut_for_simple_text_changes_no_html(line):
     shortcut = SimpleTextShortcut()
     shortcut.is_on = True
-    source = f"{line}\n\n| a | b |\n|---|---|\n| {line} | c |\n\n- {line}\n"
+    source = f"{line}\n\n| a | b |\n|---|---|\n| {line} | c |\n\n- {line}\n\n## {line}\n\n```\nx\n```"
 
-    assert markdown.markdown(source, extensions=["tables", shortcut]) == markdown.markdown(
-        source, extensions=["tables"]
+    assert markdown.markdown(source, extensions=[*EXTENSIONS, shortcut]) == markdown.markdown(
+        source, extensions=EXTENSIONS
     )
