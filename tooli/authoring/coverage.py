@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from tooli.render.documents import skill
-from tooli.render.tokens import estimate_skill_tokens
+from tooli.runtime.tokens import estimate_skill_tokens
 from tooli.spec.coverage import Item, measure, percent
 from tooli.spec.model import ToolSpec
 

@@ -22,10 +22,14 @@ class PythonFile:
     encoding: str
     tree: ast.Module
 
+    def encode(self, text: str) -> bytes:
+        """Text in the file's encoding, with an escape for any character that this lacks."""
+        return text.encode(self.encoding, "backslashreplace")
+
     def save(self, text: str) -> bool:
         """Replace the file's text in one step, and say whether that changed it."""
         if text != self.text:
-            write_atomically(self.path, text.encode(self.encoding, "backslashreplace"))
+            write_atomically(self.path, self.encode(text))
         return text != self.text
 
 

@@ -19,10 +19,10 @@ from tooli.spec.text import one_line
 
 
 @dataclass(frozen=True, kw_only=True)
-class Program:
+class Code:
     """The code that a project is made around."""
 
-    files: dict[str, str]
+    files: dict[str, bytes]
     """By path in the project."""
     app: str
     """The app, as `module:attribute`."""
@@ -46,30 +46,30 @@ def create(project: NewProject, *, minimal: bool) -> None:
         anti_triggers=quoted(project.anti_triggers or anti_triggers),
     )
     app = f"{project.package}.app:app"
-    program = Program(
-        files={f"{project.package}/app.py": source},
+    code = Code(
+        files={f"{project.package}/app.py": source.encode()},
         app=app,
         script=app,
         description=description,
         tests=_fill("test_greet.py"),
     )
-    write_project(project, program, minimal=minimal)
+    write_project(project, code, minimal=minimal)
     write_documents(project, app)
 
 
-def write_project(project: NewProject, program: Program, *, minimal: bool) -> None:
-    """Write the program with its packaging, tests and site."""
-    app_module, _, app_variable = program.app.partition(":")
+def write_project(project: NewProject, code: Code, *, minimal: bool) -> None:
+    """Write the code with its packaging, tests and site."""
+    app_module, _, app_variable = code.app.partition(":")
     values = {
         "program": project.program,
         "package": project.package,
-        "script": program.script,
+        "script": code.script,
         "app_module": app_module,
         "app_variable": app_variable,
-        "command_tests": program.tests,
-        "quoted_description": quoted(one_line(program.description)),
-        "markdown_description": emit_inline(one_line(program.description), "python-markdown"),
-        "dependencies": quoted([requirement(), *program.dependencies]),
+        "command_tests": code.tests,
+        "quoted_description": quoted(one_line(code.description)),
+        "markdown_description": emit_inline(one_line(code.description), "python-markdown"),
+        "dependencies": quoted([requirement(), *code.dependencies]),
         "development_dependencies": quoted([requirement("mkdocs", "edit"), "pytest"]),
         "urls": f"\n[project.urls]\nRepository = {quoted(project.repository)}\n"
         if project.repository
@@ -85,9 +85,9 @@ def write_project(project: NewProject, program: Program, *, minimal: bool) -> No
         "docs/index.md",
     ]
     paths += [] if minimal else [".gitignore"]
-    files = {path: _fill(Path(path).name.lstrip("."), **values) for path in paths}
-    for path, text in {f"{project.package}/__init__.py": "", **files, **program.files}.items():
-        write_atomically(project.folder / path, text)
+    files = {path: _fill(Path(path).name.lstrip("."), **values).encode() for path in paths}
+    for path, content in {f"{project.package}/__init__.py": b"", **files, **code.files}.items():
+        write_atomically(project.folder / path, content)
 
 
 def write_documents(project: NewProject, app: str) -> None:

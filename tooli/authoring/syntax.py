@@ -1,6 +1,7 @@
 """Small edits to libcst's trees that keep the author's comments and layout."""
 
 from collections.abc import Iterable, Sequence
+from itertools import dropwhile
 
 import libcst as cst
 import libcst.matchers as m
@@ -32,6 +33,30 @@ def keyword(name: str, value: str | cst.BaseExpression) -> cst.Arg:
     return cst.Arg(expression, cst.Name(name), cst.AssignEqual(_NO_SPACE, _NO_SPACE))
 
 
+def argument(call: cst.Call, name: str, position: int | None = None) -> cst.BaseExpression | None:
+    """The value that a call gives by this keyword, or at this position."""
+    for index, each in enumerate(call.args):
+        if each.keyword.value == name if each.keyword else index == position and not each.star:
+            return each.value
+    return None
+
+
+def parameters(signature: cst.Parameters) -> list[cst.Param]:
+    return [*signature.posonly_params, *signature.params, *signature.kwonly_params]
+
+
+def imported_module(statement: cst.ImportFrom) -> str:
+    """What follows `from`, with any leading dots."""
+    return "." * len(statement.relative) + (code(statement.module) if statement.module else "")
+
+
+def spaced(statement: cst.BaseStatement) -> cst.BaseStatement:
+    """The statement with two empty lines above it and its comments."""
+    above: Sequence[cst.EmptyLine] = getattr(statement, "leading_lines", ())
+    comments = dropwhile(lambda line: line.comment is None, above)
+    return statement.with_changes(leading_lines=[cst.EmptyLine(), cst.EmptyLine(), *comments])
+
+
 def as_call(decorator: cst.BaseExpression) -> cst.Call:
     """`app.command()` for a bare `app.command`, and a call as it is."""
     return decorator if isinstance(decorator, cst.Call) else cst.Call(decorator)
@@ -46,6 +71,8 @@ def with_arguments(
         indent: One level of the module's indentation.
         spread: Put one on each line in any case.
     """
+    if not spread and [each.comma for each in arguments] == [each.comma for each in call.args]:
+        return call.with_changes(args=arguments)  # Each has kept its place.
     opening = call.whitespace_before_args
     if not (spread or isinstance(opening, cst.ParenthesizedWhitespace) or any(map(_remarks, call.args))):
         default = cst.MaybeSentinel.DEFAULT

@@ -89,9 +89,10 @@ class _Inserter(cst.CSTTransformer):
     ) -> cst.FunctionDef:
         for decorator in updated_node.decorators:
             line = self.get_metadata(PositionProvider, original_node.decorators[0]).start.line
-            if line in self.pending and m.matches(decorator.decorator, _COMMAND | m.Call(func=_COMMAND)):
-                call = self._stubbed(syntax.as_call(decorator.decorator), line)
-                return updated_node.with_deep_changes(decorator, decorator=call)
+            found = m.findall(decorator, m.Call(func=_COMMAND) | _COMMAND) if line in self.pending else ()
+            if found and isinstance(found[0], cst.BaseExpression):
+                call = self._stubbed(syntax.as_call(found[0]), line)
+                return cst.ensure_type(updated_node.deep_replace(found[0], call), cst.FunctionDef)
         return updated_node
 
     def leave_Assign(self, original_node: cst.Assign, updated_node: cst.Assign) -> cst.Assign:

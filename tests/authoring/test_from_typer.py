@@ -1,0 +1,261 @@
+"""Each program runs before and after, with the same command lines."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests.authoring.helpers import ROOT, error_of, python, result_of, script_of, write
+
+SHOP = '''
+    #!/usr/bin/env python
+    """Run a shop."""
+    from __future__ import annotations
+
+    from pathlib import Path
+    from typing import List, Optional
+
+    import typer as t  # the framework
+    from typer import Exit, Option as Opt, echo
+    from typing_extensions import Annotated
+
+    cli = t.Typer(help="A shop", add_completion=False)
+    items, Context = None, None
+    items = t.Typer()
+    extra = t.Typer()
+    cli.add_typer(extra)  # merged
+    cli.add_typer(
+        items,  # the stock
+        name="items",
+        no_args_is_help=True,  # helpful
+    )
+    LOUD = Opt(False, "--loud", "-l")
+    Level = Annotated[int, t.Option("--level", min=1, max=3)]
+
+
+    def checked(value: str):
+        if value == "root":
+            raise t.BadParameter("Reserved")
+        return value
+
+
+    @cli.callback(invoke_without_command=True)
+    def root(ctx: t.Context, debug: bool = Opt(False, "--debug/--no-debug")):
+        ctx.ensure_object(dict)["debug"] = debug
+        if ctx.invoked_subcommand is None:
+            echo("nothing")
+            raise Exit(code=3)
+
+
+    # Adds one.
+    @items.command()
+    def add_Item(
+        ctx: t.Context,
+        count: int = t.Option(
+            1,  # one by default
+            "-c",
+            min=0, max=5, clamp=True,
+        ),
+        name: str = t.Argument(..., callback=checked),  # the name
+        tags: Optional[List[str]] = Opt(None, "--tag"),
+        loud: bool = LOUD,
+        level: Level = 2,
+        owner: str = Opt("me", envvar=["SHOP_OWNER", "SHOP_USER"]),
+        no_cache: bool = True,
+    ) -> dict:
+        t.echo(f"{name} {count} {tags} {loud} {level} {owner} {no_cache} {ctx.obj}")
+        t.secho("done", fg=t.colors.GREEN, bold=True)
+        t.echo(None)
+        t.echo(b"bytes")
+        t.echo("careful", err=True)
+        return {"not": "printed"}
+
+
+    @extra.command()
+    def prompt(style: str = "x", age: int = Opt(7, prompt=True)):
+        number = t.prompt("Number", type=int)
+        t.confirm("Sure?", abort=True)
+        with t.progressbar(range(3), label="Adding") as steps:
+            echo(number + age + sum(steps), nl=False)
+
+
+    @cli.command("copy")
+    def input(source: t.FileText, out: t.FileTextWrite = t.Option("-"), stop: bool = False):
+        if stop:
+            raise t.Abort()
+        out.write(source.read())
+
+
+    cli()
+'''
+
+
+def convert(entry):
+    before = Path(entry).read_bytes()
+    result = result_of("init", "new", "--from-typer", entry)
+    assert Path(entry).read_bytes() == before
+    return result
+
+
+def compare(old, *lines, stdin=""):
+    """The exit codes, once each line has printed the same before and after."""
+    codes = []
+    for line in lines:
+        before, after = (
+            python(*start, *shlex.split(line), stdin=stdin, env={"SHOP_USER": "you"})
+            for start in (old, script_of(Path("new").absolute()))
+        )
+        assert (after.returncode, after.stdout) == (before.returncode, before.stdout), after.stderr
+        codes.append(after.returncode)
+    return codes
+
+
+def test_an_app_with_most_things_in_it():
+    result = convert(write("shop.py", SHOP))
+    text = Path("new/new/app.py").read_text()
+
+    assert result["to_do"] == []
+    assert "typer" not in text and text.startswith("#!/usr/bin/env python\n")
+    assert all(line[line.index("# ") :] in text for line in SHOP.splitlines() if "# " in line)
+    assert "items add-item" in Path("new/SKILL.md").read_text()
+    assert "shop.py:12: `add_completion=False` is left out" in Path("new/MIGRATION.md").read_text()
+
+    kept = write("kept.txt", "precious")
+    assert compare(
+        ["shop.py"],
+        "",
+        "--debug items add-item tea -c 9 --tag a --tag b -l --level 3 --no-no-cache",
+        "items add-item root",
+        "copy - --out kept.txt --stop",
+        "copy kept.txt",
+        "prompt",
+        stdin="\n5\ny\n",
+    ) == [3, 0, 2, 1, 0, 0]
+    assert compare(["shop.py"], "prompt --age 1", stdin="5\nn\n") == [1]
+    assert kept.read_text() == "precious"
+
+
+def test_typer_run_in_a_file_from_windows():
+    source = (
+        'from rich import print\nfrom typer import echo, run\ndef app(name: str):\n\techo(f"[b]{name}é")\n'
+    )
+    Path("one.py").write_bytes(
+        f"\ufeff{source}if __name__ == '__main__':\n\trun(app)\n".replace("\n", "\r\n").encode()
+    )
+
+    assert convert("one.py")["to_do"] == []
+    assert compare(["one.py"], "Ada") == [0]
+    converted = Path("new/new/app.py").read_bytes()
+    assert converted.count(b"\n") == converted.count(b"\r\n")
+
+
+def test_a_package_moves_with_its_imports():
+    write("old/__init__.py", "VERSION = 1")
+    write("old/__main__.py", "from .cli import main\nmain()\n")
+    write("old/unused.py", "import typer")
+    write("old/parts/__init__.py", "")
+    write("old/parts/options.py", "import typer\nNAME = typer.Option('Ada', '--name')\n")
+    write(
+        "old/parts/users.py",
+        """
+        import typer, yaml
+        import old
+        from .options import NAME
+
+        def announce():
+            typer.echo(old.VERSION)
+
+        app = typer.Typer(callback=announce, name="users")
+
+        @app.command()
+        def add(who: str = NAME):
+            typer.echo(yaml.safe_dump([who]))
+        """,
+    )
+    write(
+        "old/cli.py",
+        """
+        import typer
+        import old.parts.users
+
+        app = typer.Typer()
+        app.add_typer(old.parts.users.app)
+
+        def main():
+            print("ready")
+            app(prog_name="old")
+        """,
+    )
+
+    result = convert("old/__main__.py")
+
+    assert result["to_do"] == []
+    assert "new/cli_helpers.py" in result["files"] and "new/unused.py" not in result["files"]
+    assert '"PyYAML"' in Path("new/pyproject.toml").read_text()
+    assert compare(["-m", "old"], "users add", "users add --name Bo") == [0, 0]
+
+
+HARD = """
+    import click
+    import typer
+    import never_installed_anywhere
+
+    app = typer.Typer(chain=True)
+
+    @app.callback()
+    def shared(dry_run: bool = False): ...
+
+    @app.command(no_args_is_help=True)
+    def run(ctx: typer.Context, json: bool = False, out: str = typer.Option("", writable=True)):
+        print(ctx.args, __file__)
+        typer.getchar()
+        try:
+            raise typer.Exit()
+        except Exception:
+            raise click.UsageError("no")
+
+    if __name__ == "__main__":
+        print("starting")
+        app()
+"""
+
+
+def test_what_needs_a_person_is_named_with_its_line():
+    to_do = convert(write("hard.py", HARD))["to_do"]
+    expected = [
+        (1, "does not load"),
+        (3, "`never_installed_anywhere`"),
+        (5, "`chain=True`"),
+        (8, "supports_dry_run"),
+        (10, "`no_args_is_help`"),
+        (11, "`writable=True`"),
+        (11, "`--own-json`"),
+        (12, "`__file__`"),
+        (12, "`ctx.args`"),
+        (13, "`typer.getchar`"),
+        (15, "`except Exception`"),
+        (17, "`click.UsageError`"),
+        (19, "does not run this block"),
+    ]
+
+    for finding, (line, words) in zip(to_do, expected, strict=True):
+        assert finding.startswith(f"hard.py:{line}: ") and words in finding
+    assert Path("new/MIGRATION.md").read_text().count("- hard.py:") > len(expected)
+    assert '"click", "typer"]' in Path("new/pyproject.toml").read_text()
+    assert "never" not in Path("new/pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("print(1)", "no `typer.Typer()`"), ("import typer\ndef (", "bad.py:2: not valid")],
+)
+def test_a_file_that_cannot_be_converted_makes_no_project(source, message):
+    assert message in error_of("init", "new", "--from-typer", write("bad.py", source))["message"]
+    assert not Path("new").exists()
+
+
+@pytest.mark.outside
+def test_the_programs_of_typers_manual():
+    measured = python(ROOT / "benchmarks" / "typer_migration.py")
+
+    assert measured.returncode == 0, measured.stdout + measured.stderr

@@ -1,0 +1,214 @@
+"""Rewrites what builds the command tree: `Typer(...)`, `command`, `callback` and `add_typer`."""
+
+import libcst as cst
+import libcst.matchers as m
+
+from tooli.authoring import syntax
+from tooli.authoring.from_typer.editing import Arguments, Edit, quote, same
+from tooli.authoring.from_typer.survey import App, decorated, variable_of
+from tooli.authoring.scaffold import quoted
+from tooli.authoring.suggestions import STUBS
+from tooli.runtime.params import dashed
+
+_COSMETIC = (
+    "add_completion",
+    "add_help_option",
+    "epilog",
+    "no_args_is_help",
+    "options_metavar",
+    "pretty_exceptions_enable",
+    "pretty_exceptions_short",
+    "pretty_exceptions_show_locals",
+    "rich_help_panel",
+    "rich_markup_mode",
+    "short_help",
+    "subcommand_metavar",
+    "suggest_commands",
+)
+_NO_EFFECT = ("chain=False", "deprecated=False", "hidden=False")
+_ENTRY_KEYWORDS = {**same("name", "help", "hidden", "deprecated"), "rich_help_panel": "task_group"}
+_HELP_SETTINGS = ("help_option_names", "max_content_width", "show_default", "terminal_width")
+
+
+def new_app(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
+    """`typer.Typer(...)`."""
+    arguments = Arguments(edit, original, updated)
+    variable = variable_of(edit.module, original)
+    arguments.take("invoke_without_command")
+    if variable and (callback := arguments.take("callback")):
+        edit.following.append(_callback_statement(edit, variable, callback))
+    if variable is None or edit.module.meaning(variable) != edit.survey.root:
+        kept = _translate(arguments, original, {"name": "name", "help": "description"})
+        return arguments.call(edit.names.use("tooli.Tooli"), kept)
+
+    if name := arguments.take("name"):
+        edit.module.note(original, f"The program is now named {edit.project.program}, not {quote(name)}.")
+    own_help = {} if edit.project.description else {"help": "description"}
+    kept = arguments.translate(own_help, (*_cosmetic(original), "help"), _NO_EFFECT)
+    _check_bare_call(edit, original, edit.survey.apps[edit.survey.root].runs_without_command)
+    return as_root(edit, original, arguments.call(edit.names.use("tooli.Tooli"), kept))
+
+
+def as_root(edit: Edit, place: cst.CSTNode, call: cst.Call) -> cst.Call:
+    """A `Tooli(...)` with what the project says. Text output keeps what the commands print as it was."""
+    edit.module.note(
+        place, "Help and errors are worded otherwise, and an uncaught exception exits with 70, not 1."
+    )
+    project = edit.project
+    settings = {
+        "description": project.description,
+        "default_output": "text",
+        "triggers": project.triggers,
+        "anti_triggers": project.anti_triggers,
+    }
+    arguments = [
+        syntax.keyword("name", quoted(project.program)),
+        *call.args,
+        *(syntax.keyword(name, quoted(value)) for name, value in settings.items() if value),
+    ]
+    call = syntax.with_arguments(call, arguments, edit.indent)
+    return syntax.with_stubs(call, [STUBS["triggers"], STUBS["anti_triggers"]], edit.indent)
+
+
+def command(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
+    """`app.command(...)`."""
+    target = decorated(edit.module, original)
+    function = edit.survey.functions.get(edit.module.meaning(target)) if target else None
+    if function is None:
+        edit.module.to_do(original, "Check that this command returns nothing: tooli prints a returned value.")
+    else:
+        _check_bare_call(edit, original, all(map(_is_optional, syntax.parameters(function.params))))
+
+    keywords = dict(_ENTRY_KEYWORDS)
+    if not (syntax.argument(original, "help") or (function and function.get_docstring())):
+        keywords["short_help"] = "help"
+    arguments = Arguments(edit, original, updated)
+    call = arguments.call(updated.func, _translate(arguments, original, keywords))
+    is_root = edit.module.meaning(_receiver(original)) == edit.survey.root
+    return registration(edit, original, call, function, is_only=is_root and edit.survey.is_single_command)
+
+
+def registration(
+    edit: Edit, place: cst.CSTNode, call: cst.Call, function: cst.FunctionDef | None, *, is_only: bool
+) -> cst.Call:
+    """An `app.command(...)` that gives the function the name and the silence that it had, with stubs."""
+    arguments = list(call.args)
+    name = function.name.value if function else ""
+    if (word := name.lower().replace("_", "-")) != dashed(name) and not syntax.argument(call, "name", 0):
+        arguments.insert(0, cst.Arg(cst.SimpleString(quoted(word))))
+    if is_only:
+        arguments.append(syntax.keyword("default", "True"))
+        edit.module.note(
+            place,
+            "The only command runs without its name, as before. Give a first argument that equals "
+            "a command's name, such as `eval` or its own, after that name.",
+        )
+    returns_value = function is not None and _returns_value(function)
+    if returns_value and function and function.returns:
+        arguments.append(syntax.keyword("output_schema", '{"type": ["string", "null"]}'))
+
+    call = syntax.with_arguments(call, arguments, edit.indent)
+    call = syntax.with_stubs(
+        call, [STUBS["annotations"], STUBS["examples"], STUBS["error_codes"]], edit.indent
+    )
+    if not returns_value:
+        return call
+    edit.module.note(place, f"`{name}` returns a value. Remove `ignoring_result` to make that its result.")
+    return cst.Call(cst.Name(edit.names.stand_in("ignoring_result")), [cst.Arg(call)])
+
+
+def callback(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
+    """`app.callback(...)`."""
+    arguments = Arguments(edit, original, updated)
+    receiver = _receiver(original)
+    app = edit.survey.apps.get(edit.module.meaning(receiver))
+    if app:
+        arguments.take("invoke_without_command")
+    if app and "<locals>" not in edit.module.meaning(receiver) and (text := arguments.take("help")):
+        edit.closing.append(cst.parse_statement(f"{syntax.code(receiver)}.description = {_operand(text)}"))
+    kept = _translate(arguments, original, same("invoke_without_command"))
+    if app and app.runs_without_command:
+        kept.append(syntax.keyword("invoke_without_command", "True"))
+        _check_bare_call(edit, original, runs=True)
+    return arguments.call(updated.func, kept)
+
+
+def add_typer(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.BaseExpression:
+    """`app.add_typer(...)`."""
+    module, arguments = edit.module, Arguments(edit, original, updated)
+    child = syntax.argument(original, "typer_instance", 0) or cst.Name("None")
+    app = edit.survey.apps.get(module.meaning(child))
+    if app is None:
+        module.to_do(child, f"Check that {quote(child)} is now a tooli app, and that it has a name.")
+    # What is given here wins over decorators further down, so it has to come after them.
+    is_top_level = module.is_top_level(module.parent(original))
+    if function := arguments.take("callback"):
+        (edit.closing if is_top_level else edit.following).append(_callback_statement(edit, child, function))
+        arguments.take("invoke_without_command")
+
+    receiver = syntax.code(_receiver(original))
+    if syntax.argument(original, "name") or app is None or app.is_named:
+        kept = _translate(arguments, original, {**_ENTRY_KEYWORDS, "typer_instance": "app"})
+        return arguments.call(f"{receiver}.add_app", kept)
+
+    arguments.take("typer_instance", or_first=True)
+    arguments.translate({}, (*_cosmetic(original), "help"), _NO_EFFECT)
+    module.note(original, f"{quote(child)} has no name, so its commands join those of `{receiver}`.")
+    edit.is_line_late = is_top_level
+    return cst.parse_expression(f"{receiver}.entries.update({syntax.code(child)}.entries)")
+
+
+def start(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
+    """`app()`."""
+    arguments = Arguments(edit, original, updated)
+    return arguments.call(updated.func, arguments.translate(same("args"), ["prog_name"]))
+
+
+def _translate(arguments: Arguments, original: cst.Call, kept: dict[str, str]) -> list[cst.Arg]:
+    return arguments.translate(kept, _cosmetic(original), _NO_EFFECT)
+
+
+def _cosmetic(call: cst.Call) -> tuple[str, ...]:
+    """`context_settings` is among them if it holds only settings for help."""
+    key = m.SimpleString(m.MatchIfTrue(lambda text: text[1:-1] in _HELP_SETTINGS))
+    settings = syntax.argument(call, "context_settings")
+    only_help = settings and m.matches(settings, m.Dict([m.ZeroOrMore(m.DictElement(key))]))
+    return (*_COSMETIC, "context_settings") if only_help else _COSMETIC
+
+
+def _check_bare_call(edit: Edit, call: cst.Call, runs: bool) -> None:
+    setting = syntax.argument(call, "no_args_is_help")
+    if runs and setting and syntax.code(setting) != "False":
+        edit.module.to_do(setting, "Without `no_args_is_help`, this now runs when it is given no arguments.")
+
+
+def _callback_statement(
+    edit: Edit, variable: cst.BaseExpression, function: cst.BaseExpression
+) -> cst.BaseStatement:
+    app = edit.survey.apps.get(edit.module.meaning(variable), App())
+    option = "invoke_without_command=True" if app.runs_without_command else ""
+    return cst.parse_statement(f"{syntax.code(variable)}.callback({option})({syntax.code(function)})")
+
+
+def _receiver(call: cst.Call) -> cst.BaseExpression:
+    return cst.ensure_type(call.func, cst.Attribute).value
+
+
+def _operand(value: cst.BaseExpression) -> str:
+    """Its code, fit to stand outside the parentheses of the call that it came from."""
+    text = syntax.code(value)
+    return f"({text})" if "\n" in text else text
+
+
+def _is_optional(param: cst.Param) -> bool:
+    if isinstance(param.default, cst.Call):
+        default = syntax.argument(param.default, "default", 0)
+        return default is not None and not isinstance(default, cst.Ellipsis)
+    return param.default is not None or param.name.value in ("ctx", "context")
+
+
+def _returns_value(node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.Return):
+        return node.value is not None and not m.matches(node.value, m.Name("None"))
+    inner = (child for child in node.children if not isinstance(child, cst.FunctionDef | cst.ClassDef))
+    return any(map(_returns_value, inner))
