@@ -87,6 +87,13 @@ def test_only_declared_variables_expand(api, server):
     assert server.seen[0].headers["x-env"] == "o ${env.HIDDEN}"
 
 
+def test_a_step_may_place_the_credential_itself(api, server):
+    api({"auth": {"env": "KEY"}}, steps=[{"id": "a", "params": {"k": "${env.KEY}"}}]).result(
+        "go", env={"KEY": "1"}
+    )
+    assert server.seen[0].query == {"k": "1"}
+
+
 def test_a_host_that_a_reply_names_gets_no_credential(api, server, other_server):
     server.replies({"next": f"{other_server.url}/page"})
     steps = [{"id": "a"}, {"id": "b", "url": "${steps.a.next}"}]

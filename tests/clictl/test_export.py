@@ -65,4 +65,4 @@ def test_piped_input_and_secrets_reach_the_app(cli):
 
 
 def test_it_says_what_the_format_cannot_hold(exported):
-    assert "Secrets in files: 'measure' read them from their variables." in exported[1]
+    assert "Secrets in files, in 'measure': set their variables." in exported[1]

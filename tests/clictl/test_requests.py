@@ -229,8 +229,8 @@ def test_the_sandbox_holds_for_redirects_too(api, server, other_server):
 def test_base_url_stands_in_for_the_server_but_not_over_mcp(spec, server):
     actions = [{"name": "a", "path": "/a"}, {"name": "b", "url": "https://files.example.invalid/b"}]
     cli = spec(server={"url": "https://api.example.invalid/v1/"}, actions=actions)
-    for name in "ab":
-        cli.result(name, "--base-url", server.url)
+    cli.result("a", "--base-url", server.url)
+    cli.result("--json", "--base-url", server.url, "b")
     assert [seen.path for seen in server.seen] == ["/a", "/b"]
     assert call(cli.app, "a", {"tooli:base_url": server.url}, remote=True).error.code == "E1002"
 
@@ -261,6 +261,13 @@ def test_retry(api, server, waits, retry, expected):
 def test_retry_after_overrides_the_delay(api, server, waits):
     server.replies((429, "", {"Retry-After": "7"}), [1])
     assert (api(retry={}).result("go"), waits) == ([1], [7])
+
+
+def test_a_binary_reply_arrives_whole(api, server):
+    server.replies(
+        lambda handler: handler.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: image/png\r\n\r\n\x89PNG")
+    )
+    assert api().result("go") == {"content_type": "image/png", "base64": "iVBORw=="}
 
 
 def test_a_slow_server_times_out(api, server):

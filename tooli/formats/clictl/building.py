@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import math
-import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -31,7 +30,6 @@ _SPEC_KEYS = frozenset(
     | {"signing", "runtime", "pricing", "privacy", "permissions", "sandbox", "allow", "deny", "depends"}
 )
 _STEP_KEYS = frozenset({"id", "tool", "action", "params", "condition", "on_error"})
-_STEP_REFERENCE = re.compile(r"\bsteps\.([\w-]+)")
 
 
 def build_spec(data: Options, walk: Walk) -> Spec:
@@ -212,17 +210,8 @@ def _ordered(steps: list[Step], place: Place, walk: Walk) -> list[Step]:
         for step in steps:
             if unknown := [name for name in step.depends if name not in by_id]:
                 raise ValueError(f"The step '{step.id}' depends on '{unknown[0]}', which is no step.")
-            request = step.request
-            templates = [
-                step.params,
-                step.condition,
-                request.url,
-                request.path,
-                request.headers,
-                request.body,
-            ]
-            mentioned = _STEP_REFERENCE.findall(json.dumps([*templates, request.message]))
-            step.depends = list(dict.fromkeys(step.depends + [name for name in mentioned if name in by_id]))
+            mentioned = [name for name in step.referenced("steps") if name in by_id]
+            step.depends = list(dict.fromkeys(step.depends + mentioned))
         TopologicalSorter({step.id: step.depends for step in steps}).prepare()
     except ValueError as error:
         is_cycle = isinstance(error, CycleError)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -100,13 +101,15 @@ def _action_gaps(spec: Spec, action: Action) -> Iterator[Gap]:
 
 
 def _step_gaps(action: Action) -> Iterator[Gap]:
+    # A step may send a credential by itself, as `${env.NAME}`.
+    placed = {name for step in action.steps for name in step.referenced("env")}
     for step in action.steps:
         if step.tool and not step.action:
             yield ("steps",), f"The step '{step.id}' names a tool but no 'action'."
         elif not step.action:
             if not step.request.url:
                 yield ("steps",), f"The step '{step.id}' needs 'url', or 'tool' and 'action'."
-            yield from _auth_gaps(step.request.auth)
+            yield from _auth_gaps([auth for auth in step.request.auth if placed.isdisjoint(auth.env)])
         yield from ((("steps",), gap) for gap in map(assertion_gap, step.request.assertions) if gap)
 
 
@@ -148,13 +151,18 @@ def _command_gaps(spec: Spec, action: Action) -> Iterator[Gap]:
         if "command" not in spec.server:
             yield ("run",), "Neither 'run' nor 'server.command' names a program."
         return
-    parts = placeholders.parse(action.run)
-    yield from _unknown_names(action, "run", parts)
+    yield from _unknown_names(action, "run", placeholders.parse(action.run))
+    if gap := _run_gap(action.run):
+        yield ("run",), gap
+
+
+@functools.lru_cache(maxsize=64)  # An alias can repeat a long template many times.
+def _run_gap(template: str) -> str | None:
     try:
-        if not split_words(placeholders.flattened(parts, lambda section: True)):
-            yield ("run",), "It names no program."
+        words = split_words(placeholders.flattened(placeholders.parse(template), lambda section: True))
     except ValueError as error:
-        yield ("run",), str(error)
+        return str(error)
+    return None if words else "It names no program."
 
 
 def _unknown_names(action: Action, key: str, parts: list[placeholders.Part]) -> Iterator[Gap]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -108,6 +110,12 @@ class Step:
     depends: list[str] = field(default_factory=list)
     condition: str | None = None
     on_error: str = "fail"
+
+    def referenced(self, root: str) -> list[str]:
+        """The names that its templates mention under `steps` or `env`."""
+        request = self.request
+        templates = [self.params, self.condition, request.url, request.path, request.headers, request.body]
+        return re.findall(rf"\b{root}\.([\w-]+)", json.dumps([*templates, request.message]))
 
 
 @dataclass(kw_only=True)

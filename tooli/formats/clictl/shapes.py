@@ -127,8 +127,8 @@ def choice(*words: str, **synonyms: str) -> Shape:
         if word is None or word in words:
             return word
         meaning = meanings.get(word.lower())
-        hint = "" if meaning else walk.suggestion(word, words)
-        message = f"{word!r} is not one of: {', '.join(words)}.{hint}"
+        hint = f" It is read as '{meaning}'." if meaning else walk.suggestion(word, words)
+        message = f"{word[:80]!r} is not one of: {', '.join(words)}.{hint}"
         walk.note(place, message, "tolerated" if meaning else "invalid")
         return meaning
 

@@ -12,7 +12,7 @@ from tooli.formats.clictl.model import Spec
 from tooli.run.clictl.describe import command_name, enrich
 from tooli.run.clictl.entries import Entry, action_entry, protocol_entries
 from tooli.run.clictl.mcp_client import is_local
-from tooli.run.clictl.open_line import unlisted_parts
+from tooli.run.clictl.open_line import base_url_last, unlisted_parts
 from tooli.run.clictl.session import Session
 from tooli.run.options import BASE_URL, base_url_option
 from tooli.runtime.app import Tooli
@@ -42,6 +42,14 @@ class _SpecApp(Tooli):
         entries |= {name: entry for name, entry in protocol_entries(spec).items() if name not in entries}
         for name, entry in entries.items():
             self.register(name, entry)
+
+    def run(self, args: Sequence[str] | None = None) -> int:
+        words = base_url_last(sys.argv[1:] if args is None else args)
+        with self._prepared_for(words):
+            return super().run(words)
+
+    def _prepared_for(self, words: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
     def register(self, name: str, entry: Entry) -> None:
         def command(tooli_context: Context, **given: Any) -> Any:
@@ -74,10 +82,8 @@ class _SpecApp(Tooli):
 class _OpenApp(_SpecApp):
     """An MCP server or a skill also takes the actions and options that its spec does not list."""
 
-    def run(self, args: Sequence[str] | None = None) -> int:
-        words = sys.argv[1:] if args is None else args
-        with self._opened(*unlisted_parts(self, words)):
-            return super().run(words)
+    def _prepared_for(self, words: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+        return self._opened(*unlisted_parts(self, words))
 
     def call(self, name: str, /, **arguments: Any) -> Outcome:
         ours = ("yes", "dry_run", "arguments", BASE_URL)

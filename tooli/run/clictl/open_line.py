@@ -15,11 +15,18 @@ _GLOBAL = spellings(list(GLOBAL_FLAGS.values()))
 _OURS = {*RESERVED_FLAGS, "--timeout", "--base-url"}
 
 
+def base_url_last(words: Sequence[str]) -> Sequence[str]:
+    """The line, with a `--base-url` that stands before its action moved to the end."""
+    start = _after_global_flags(words)
+    if start >= len(words) or words[start].partition("=")[0] != "--base-url":
+        return words
+    end = start + (1 if "=" in words[start] else 2)
+    return [*words[:start], *words[end:], *words[start:end]]
+
+
 def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
     """The action that a line names, and an option for each flag after it that the app does not have."""
-    position = 0
-    while position < len(words) and words[position] in _GLOBAL:
-        position += 1 + _GLOBAL[words[position]].arity
+    position = _after_global_flags(words)
     if position < len(words) and not words[position].startswith("-"):
         name, rest = words[position], words[position + 1 :]
     else:
@@ -42,3 +49,10 @@ def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
             schema = {"type": "array", "items": {"type": "string"}} if has_value else {"type": "boolean"}
             options[flag] = Param(flag[2:], schema, flags=[flag], default=ABSENT)
     return name, list(options.values())
+
+
+def _after_global_flags(words: Sequence[str]) -> int:
+    position = 0
+    while position < len(words) and words[position] in _GLOBAL:
+        position += 1 + _GLOBAL[words[position]].arity
+    return position

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.completeness import is_websocket
@@ -16,6 +19,8 @@ from tooli.run.clictl.session import Reply, Session, Values, retried
 from tooli.run.clictl.templates import Piece
 from tooli.run.limits import excerpt
 from tooli.runtime.context import record_dry_action
+
+_TEXT_TYPE = re.compile(r"^$|^text/|json|[/+]xml|yaml|javascript|charset=", re.IGNORECASE)
 
 
 def call(session: Session, action: Action, values: Values, url: Sequence[Piece] | None = None) -> Reply:
@@ -59,8 +64,7 @@ def _checked(action: Action, request: http.Request) -> Reply:
         response = http.send(request)
         if not response.ok:
             raise response.failure()
-        data = http.json_or_text(response.text)
-        return Reply(data, response.text, response.status, response.headers, response.url)
+        return Reply(_data(response), response.text, response.status, response.headers, response.url)
 
     reply = retried(action, attempt)
     if action.graphql is not None and isinstance(reply.data, dict) and reply.data.get("errors"):
@@ -68,3 +72,11 @@ def _checked(action: Action, request: http.Request) -> Reply:
         raise ToolRuntimeError(f"{request} answered with GraphQL errors: {said}", code="E4033")
     assertions.check(action.assertions, reply)
     return reply
+
+
+def _data(response: http.Response) -> Any:
+    """The body as JSON or text. Decoding an image or an archive would destroy it, so that is Base64."""
+    kind = response.headers.get("content-type", "")
+    if "\ufffd" in response.text and not _TEXT_TYPE.search(kind):
+        return {"content_type": kind, "base64": base64.b64encode(response.content).decode()}
+    return http.json_or_text(response.text)
