@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from tooli.errors import ToolError
+from tooli.formats.aitool.categories import category_title
 from tooli.formats.clictl.model import Action, Options, Spec
 from tooli.run.clictl.composites import leaves
 from tooli.run.clictl.launching import preview_text, unenforced_rules
@@ -32,7 +33,7 @@ def command_name(action: Action) -> str:
 def enrich(tool: ToolSpec, spec: Spec) -> ToolSpec:
     """The spec of the app, with what only the file knows."""
     actions = {command_name(action): action for action in spec.actions}
-    group = one_line(spec.category or "").replace("-", " ").capitalize() or "Actions"
+    group = category_title(one_line(spec.category or "") or "actions")
     # `--base-url` is for trying a spec out. `--help` has it, and it would crowd every table of a skill.
     commands = [
         replace(each, task_group=group, params=tuple(p for p in each.params if p.name != BASE_URL))
