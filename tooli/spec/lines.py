@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tooli.spec import shell
 from tooli.spec.arguments import is_switch, required_values, to_words, word_count
-from tooli.spec.model import CommandSpec, Example, GroupSpec, ToolSpec
+from tooli.spec.model import CommandSpec, Example, GroupSpec, ParamSpec, ToolSpec
 from tooli.spec.text import CODE_SPAN
 
 OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain", "--csv")
@@ -40,6 +40,12 @@ def groups_above(spec: ToolSpec, command: CommandSpec) -> list[GroupSpec]:
     words = command.name.split()
     names = (" ".join(words[:depth]) for depth in range(len(words)))
     return [spec.groups_by_name.get(name) or GroupSpec(name=name) for name in names]
+
+
+def all_params(spec: ToolSpec, command: CommandSpec) -> tuple[ParamSpec, ...]:
+    """The parameters of the groups above a command, then its own."""
+    shared = (param for group in groups_above(spec, command) for param in group.params)
+    return (*shared, *command.params)
 
 
 def given_flags(command: CommandSpec, args: Sequence[str]) -> set[str]:
