@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import socket
 from pathlib import Path
 from typing import Literal
 
@@ -208,6 +209,22 @@ def test_a_missing_key_is_named_and_a_local_server_needs_none(endpoint):
     assert "ANTHROPIC_API_KEY" in missing.json["error"]["message"]
     assert roundtrip(endpoint, oracle, env={}).json["result"]["passed"] == 4
     assert "OPENAI_API_KEY" in roundtrip(endpoint, 401, env={}).json["error"]["message"]
+
+
+def test_a_server_that_is_down_is_named(endpoint):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        endpoint.url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        error = roundtrip(endpoint, oracle).json["error"]
+    assert (error["code"], error["details"]["unanswered"]) == ("E4020", 4)
+    assert "unreachable" in error["message"]
+
+
+def test_a_short_key_or_a_broken_character_does_not_spoil_the_report(endpoint, tmp_path):
+    saved = tmp_path / "report.json"
+    result = roundtrip(endpoint, "notes \ud83d", "--output", saved, env={"OPENAI_API_KEY": "test"})
+    assert result.json["result"] == json.loads(saved.read_text())
+    assert result.json["result"]["untested"] == ["count"]
 
 
 def test_a_report_that_cannot_be_saved_is_still_given(endpoint, tmp_path):

@@ -78,8 +78,12 @@ def started(entry, cwd):
 
 @pytest.mark.parametrize(
     "argv",
-    [[sys.executable, "-m", "greeting", "mcp", "config"], [*TOOLI, "mcp", "config", "greeting/cli.py"]],
-    ids=["module", "target"],
+    [
+        [sys.executable, "-m", "greeting", "mcp", "config"],
+        [*TOOLI, "mcp", "config", "greeting/cli.py"],
+        [*TOOLI, "run", "greeting.cli:app", "mcp", "config"],
+    ],
+    ids=["module", "target", "run"],
 )
 def test_the_configuration_starts_the_server_from_another_folder(tmp_path, argv):
     package = tmp_path / "project" / "greeting"

@@ -118,8 +118,6 @@ def skill_roundtrip(
     with parser as parse:
         asked = read_tasks(tasks, spec, parse) if tasks else example_tasks(spec, parse)
         client = ctx.resources.enter_context(connect(provider, model, base_url, max_tokens, request_timeout))
-        if client.key:
-            ctx.mask(client.key)
         report = run_roundtrip(spec, ctx.track(asked, "Asking"), client, parse)
 
     if output:

@@ -14,7 +14,10 @@ from typing import Any
 from tooli.errors import StateError
 from tooli.mcp.endpoint import TOKEN_VARIABLE, Endpoint
 from tooli.runtime.app import Tooli
+from tooli.sources.address import Address, address_of
 from tooli.sources.describing import running_address
+from tooli.sources.tool import Target
+from tooli.spec.lines import all_params
 from tooli.spec.model import ToolSpec
 
 _SERVE = ("mcp", "serve")
@@ -31,37 +34,52 @@ def http_entry(endpoint: Endpoint) -> dict[str, Any]:
 
 def stdio_entry(app: Tooli, spec: ToolSpec, target: str | None) -> dict[str, Any]:
     """For a server that the client starts. Required variables are named, never shown."""
-    command, *args = _serve_line(app, target)
-    env = {name: f"${{{name}}}" for name in _required_variables(spec)}
-    if roots := _import_roots(app):
-        env["PYTHONPATH"] = os.pathsep.join(roots)
-    return {"command": command, "args": args, **({"env": env} if env else {})}
-
-
-def _serve_line(app: Tooli, target: str | None) -> tuple[str, ...]:
+    roots = [root for root in os.environ.get("PYTHONPATH", "").split(os.pathsep) if root]
     if app.started_by:  # It was made from a spec.
         _, run, path, *member = app.started_by
-        return (*_TOOLI, run, str(Path(target or path).expanduser().absolute()), *member, *_SERVE)
+        line = [*_TOOLI, run, str(Path(target or path).expanduser().absolute()), *member, *_SERVE]
+    elif script := _script_of(app):
+        line = [script, *_SERVE]
+    else:
+        line, address = _python_line(app, target)
+        roots += _folder_of_package(address)
 
-    address, file = running_address(app, app.module)
-    if script := _script_of(app):
-        return (script, *_SERVE)
-    if app.module == "__main__" and file:
-        start = [str(file)] if address.file else ["-m", address.module]
-        return (sys.executable, *start, *_SERVE)
-    if address.attribute:
-        return (*_TOOLI, *_SERVE, f"{address.file or address.module}:{address.attribute}")
-    raise StateError(
-        f"Cannot tell how {app.title} is started: it is no installed script, and no module has it by name.",
-        suggestion="Assign the app to a name at the top of its module.",
+    env = {name: f"${{{name}}}" for name in _required_variables(spec)}
+    if roots:
+        env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(str(Path(root).absolute()) for root in roots))
+    return {"command": line[0], "args": line[1:], **({"env": env} if env else {})}
+
+
+def _python_line(app: Tooli, target: str | None) -> tuple[list[str], Address]:
+    """The way by which the app was reached just now, since that may be what adds its commands."""
+    main, file = running_address(app, "__main__")
+    if target is None and main.attribute and file:
+        return [sys.executable, *([main.file] if main.file else ["-m", main.module]), *_SERVE], main
+
+    address = address_of(Target(target)) if target else running_address(app, app.module)[0]
+    if not (target or address.attribute):
+        raise StateError(
+            f"Cannot tell how {app.title} is started: it is no installed script, and no module names it.",
+            suggestion="Assign the app to a name at the top of its module.",
+        )
+    reference = ":".join(filter(None, [address.file or address.module, address.attribute]))
+    return [*_TOOLI, *_SERVE, reference], address
+
+
+def _folder_of_package(address: Address) -> list[str]:
+    """Where a module that is given by name was found, which may be only this working folder."""
+    package = address.module.partition(".")[0]
+    places = (
+        root for root in address.roots for name in (package, f"{package}.py") if Path(root, name).exists()
     )
+    return [] if address.file else list(places)[:1]
 
 
 def _script_of(app: Tooli) -> str | None:
     """The installed script that starts this app."""
     package = app.module.partition(".")[0]
     for script in entry_points(group="console_scripts"):
-        holds_app = getattr(sys.modules.get(script.module), script.attr, None) is app
+        holds_app = getattr(sys.modules.get(script.module), script.attr or "", None) is app
         if holds_app or (script.name == app.title and script.module.partition(".")[0] == package):
             found = shutil.which(script.name, path=sysconfig.get_path("scripts")) or shutil.which(script.name)
             if found:
@@ -69,18 +87,7 @@ def _script_of(app: Tooli) -> str | None:
     return None
 
 
-def _import_roots(app: Tooli) -> list[str]:
-    """What this process imports from that the client's would not: PYTHONPATH, and the working folder."""
-    roots = [Path(root) for root in os.environ.get("PYTHONPATH", "").split(os.pathsep) if root]
-    address, _ = running_address(app, app.module)
-    if not (app.started_by or address.file or _script_of(app)):
-        package = address.module.partition(".")[0]
-        roots += [root for root in map(Path, sys.path) if (root / package).is_dir()][:1]
-    return list(dict.fromkeys(str(root.absolute()) for root in roots))
-
-
 def _required_variables(spec: ToolSpec) -> list[str]:
-    shared = [param for group in spec.groups for param in group.params]
-    params = [*shared, *(param for command in spec.commands for param in command.params)]
+    params = [param for command in spec.commands for param in all_params(spec, command)]
     secrets = [param.envvar for param in params if param.secret and param.required and param.envvar]
     return [*secrets, *(variable.name for variable in spec.env_vars if variable.required)]

@@ -12,6 +12,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.routing import Mount, Route
 from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from tooli.mcp.calls import Calls
 from tooli.mcp.endpoint import PATHS, Endpoint
@@ -46,6 +47,7 @@ def serve_http(
         Guard(routes, endpoint),
         log_level="warning",
         access_log=False,
+        http=_Connection,
         ws="none",
         proxy_headers=False,
         server_header=False,
@@ -57,6 +59,15 @@ def serve_http(
     print(f"Serving {server.name} at {url}", file=sys.stderr, flush=True)
     with calls:
         uvicorn.Server(config).run([listener])
+
+
+class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+    """uvicorn keeps a connection that was reset until its keep-alive ends, and older clients reset many."""
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
 
 
 def _sse_app(server: Server[Any], size_limit: int) -> Starlette:

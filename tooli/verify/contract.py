@@ -11,7 +11,7 @@ from tooli.extras import requirement
 from tooli.sources.tool import Tool
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, Schema, ToolSpec
-from tooli.verify.contract_probes import all_params, check_probe, probes
+from tooli.verify.contract_probes import check_probe, probes
 from tooli.verify.examples import all_examples, check_example, in_parallel
 from tooli.verify.report import Check, Report
 from tooli.verify.results import Observed, result_problem, schema_problem
@@ -58,7 +58,7 @@ def _invalid_schemas(spec: ToolSpec, command: CommandSpec) -> Iterator[str]:
 
 def _schemas(spec: ToolSpec, command: CommandSpec) -> dict[str, Schema]:
     schemas = {
-        **{f"the schema of '{param.name}'": param.schema for param in all_params(spec, command)},
+        **{f"the schema of '{param.name}'": param.schema for param in lines.all_params(spec, command)},
         "the output schema": command.output_schema,
         "the schema of pipe_input": command.pipe_input and command.pipe_input.schema,
         "the schema of pipe_output": command.pipe_output and command.pipe_output.schema,

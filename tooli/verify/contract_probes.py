@@ -50,12 +50,6 @@ class Probe:
     mistake: str
 
 
-def all_params(spec: ToolSpec, command: CommandSpec) -> tuple[ParamSpec, ...]:
-    """The parameters of the groups above a command, then its own."""
-    shared = (param for group in lines.groups_above(spec, command) for param in group.params)
-    return (*shared, *command.params)
-
-
 def probes(spec: ToolSpec) -> Iterator[Probe]:
     """For each command of a tool that promises envelopes, the mistakes that its parameters allow."""
     for command in spec.commands if spec.conventions else ():
@@ -72,7 +66,9 @@ def check_probe(tool: Tool, probe: Probe, *, timeout: float) -> Check:
     # In front, where a command that passes the rest of its line on still reads it. Never with --yes.
     args = ("--json", *command.name.split(), *probe.call.args)
     verdict = partial(Check, "arguments", lines.label(spec, command), lines.line(spec, *args))
-    with_shared = replace(command, params=all_params(spec, command))  # A callback may need a secret too.
+    with_shared = replace(
+        command, params=lines.all_params(spec, command)
+    )  # A callback may need a secret too.
     if (reason := why_not_run(spec, with_shared, probe.call)) or tool.launcher is None:
         return verdict("not run", reason or NO_PROGRAM)
     try:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
 
@@ -59,7 +59,7 @@ class Model:
 
     name: str
     provider: str
-    key: str
+    _key: str = field(repr=False)
     _sdk: Any
     _send: Callable[[str], Reply]
 
@@ -73,7 +73,7 @@ class Model:
             raise NoAnswer("unreachable", self._quoted(f"{error} {error.__cause__ or ''}")) from None
         except self._sdk.APIStatusError as error:
             cause = _CAUSES_BY_STATUS.get(error.status_code, "endpoint error")
-            is_keyless = cause == "key refused" and not self.key
+            is_keyless = cause == "key refused" and not self._key
             advice = f"The API key is missing: set {_KEY_VARIABLES[self.provider]}. " if is_keyless else ""
             raise NoAnswer(cause, advice + self._quoted(error.message)) from None
         except (self._sdk.APIError, AttributeError, TypeError, ValueError):
@@ -81,10 +81,11 @@ class Model:
             raise NoAnswer("endpoint error", f"The reply is not in the format of {self.provider}.") from None
         if not (reply.text.strip() or reply.is_cut_off):
             raise NoAnswer("empty reply", "The model wrote nothing.")
-        return reply
+        # Half an emoji would keep the report from being saved.
+        return Reply(reply.text.encode(errors="replace").decode(), reply.is_cut_off)
 
     def _quoted(self, text: str) -> str:
-        return excerpt(text, [self.key])
+        return excerpt(text, [self._key])
 
 
 @contextmanager

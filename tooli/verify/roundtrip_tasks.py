@@ -13,7 +13,6 @@ from tooli.spec import lines, shell
 from tooli.spec.finish import finish
 from tooli.spec.model import CommandSpec, Example, ToolSpec
 from tooli.spec.text import CODE_SPAN
-from tooli.verify.contract_probes import all_params
 from tooli.verify.roundtrip_parsers import Call, Parse, tool_calls
 
 FORMAT_VERSION = 1
@@ -61,7 +60,7 @@ def example_tasks(spec: ToolSpec, parse: Parse) -> list[Task]:
 def _wording(spec: ToolSpec, command: CommandSpec, example: Example, call: Call) -> str:
     """The goal, with the values that no model could guess. They go by their help, not by their flags."""
     goal = example.description or command.summary or command.when_to_use or lines.label(spec, command)
-    helps = {param.name: param.help for param in all_params(spec, command)}
+    helps = {param.name: param.help for param in lines.all_params(spec, command)}
     sentences = [goal if goal.endswith((".", "?", "!")) else f"{goal}."]
     for name, value in call.values.items():
         shown = json.dumps(value, ensure_ascii=False)
