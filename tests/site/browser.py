@@ -30,10 +30,14 @@ def check_instant_navigation(page, url):
 
 def check_on_a_phone(page, url):
     page.set_viewport_size({"width": 375, "height": 700})
+    missing = []
+    page.on("response", lambda response: response.ok or missing.append(response.url))
     for path in ("cli/file-tools/", "cli/file-tools/finding-files/"):
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, url + path
         assert copied(page).startswith("# ")
+        assert page.locator("link[rel=alternate]").count() == 1
+    assert missing == []
 
 
 def main(chromium, url):

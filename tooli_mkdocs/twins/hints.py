@@ -39,7 +39,7 @@ def _fences(lines: list[str]) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(lines):
         if opening is None:
             opening, start = _FENCE.fullmatch(line), number + 1
-        elif line.strip(" \t>") == opening["marks"]:
+        elif line.strip(" \t\r>") == opening["marks"]:
             is_attribute = opening["rest"].startswith("=")
             yield "" if is_attribute else opening["language"], "".join(lines[start:number])
             opening = None
