@@ -144,7 +144,9 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known spelling that `word` most likely meant, if any is close."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(word, list(known), n=1)), None)
+    spellings = list(known)
+    in_other_case = (spelling for spelling in spellings if spelling.casefold() == word.casefold())
+    return next(in_other_case, None) or next(iter(get_close_matches(word, spellings, n=1)), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -115,3 +115,37 @@ def test_fields_work_on_dicts_and_models(make):
     assert result_of(app, "many --fields size") == [{"size": 1}]
     assert result_of(app, "one --fields size") == {"size": 1}
     assert "Did you mean 'size'" in error_of(app, "many --fields sise")["message"]
+
+
+def test_a_wrong_field_or_cursor_never_invites_making_a_change_twice():
+    runs = []
+
+    def typed() -> list[File]:
+        runs.append("typed")
+        return []
+
+    def untyped():
+        runs.append("untyped")
+        return {"name": "a"}
+
+    app = app_of(typed, untyped, paginated=True)
+
+    assert error_of(app, "typed --fields nmae")["is_retryable"]
+    assert error_of(app, "typed --cursor x")["is_retryable"]
+    assert not error_of(app, "untyped --fields nmae")["is_retryable"]
+    assert runs == ["untyped"]
+
+
+@pytest.mark.parametrize("rows", [range(5), dict.fromkeys(range(5)).keys(), set(range(5))])
+def test_any_collection_is_paged(rows):
+    def numbers():
+        return rows
+
+    assert result_of(app_of(numbers, paginated=True), "numbers --limit 2 --cursor 1") == [1, 2]
+
+
+def test_an_integer_too_long_to_write_is_a_clear_error():
+    def power():
+        return 10**5000
+
+    assert error_of(app_of(power), "power", 70)["code"] == "E5002"

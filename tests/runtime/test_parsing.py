@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Literal
 
 import pytest
 from hypothesis import given
@@ -151,3 +152,37 @@ def test_any_line_gives_a_result_or_a_usage_error(words):
 
     assert done.exit_code in (0, 2)
     assert done.json["ok"] is (done.exit_code == 0)
+
+
+def test_a_short_global_flag_follows_the_long_one_to_the_commands_own_switch():
+    def show(verbose: bool = False, quiet: bool = False):
+        return [verbose, quiet]
+
+    assert result_of(app_of(show), "-q show -v") == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [("--color blu", "Use 'blue'."), ("--color BLUE", "Use 'blue'."), ("--level high", "Use one of: 1, 2.")],
+)
+def test_the_suggestion_for_a_wrong_choice_names_a_right_one(line, fix):
+    def paint(color: Literal["red", "blue"] = "red", level: Literal[1, 2] = 1):
+        pass
+
+    assert error_of(app_of(paint), f"paint {line}")["suggestion"]["fix"] == fix
+
+
+def test_path_checks_apply_to_a_default():
+    def here(root: Annotated[Path, Option(resolve_path=True)] = Path()):
+        return root
+
+    def load(config: Annotated[Path, Option(exists=True)] = Path("absent.toml")):
+        pass
+
+    assert result_of(app_of(here), "here") == str(Path.cwd())
+    assert "does not exist" in error_of(app_of(load), "load")["message"]
+
+
+def test_typers_older_spelling_is_told_the_right_one():
+    with pytest.raises(TypeError, match="Annotated"):
+        Argument("World", help="Whom to greet")

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from tests.runtime.helpers import app_of, error_of, result_of, run
 from tooli import Annotated, Context, Option, SecretInput, dry_run_support, record_dry_action
 from tooli.annotations import Destructive, ReadOnly
+from tooli.errors import InternalError
 
 
 @pytest.fixture
@@ -181,3 +182,48 @@ def test_a_timeout_stops_the_work_on_any_thread():
 
     assert [outcome.exit_code for outcome in outcomes] == [50, 50]
     assert len(ticks) == count
+
+
+def test_work_that_outlives_a_dry_run_stays_dry(victim):
+    ended, threads, refusals = threading.Event(), [], []
+
+    def later():
+        ended.wait(30)
+        try:
+            victim.unlink()
+        except InternalError as error:
+            refusals.append(error.code)
+
+    def purge():
+        threads.append(threading.Thread(target=later))
+        threads[0].start()
+
+    assert app_of(purge, supports_dry_run=True).call("purge", dry_run=True).ok
+    ended.set()
+    threads[0].join()
+
+    assert (victim.exists(), refusals) == (True, ["E5003"])
+
+
+def test_a_secret_is_masked_as_bytes_when_shortened_and_when_typed_by_mistake():
+    secret = "sk-" + "".join(f"{number:x}" for number in range(1000, 1030))
+
+    class Settings(BaseModel):
+        port: int
+
+    def raw(token: SecretInput[str]):
+        sys.stdout.buffer.write(token.encode())
+        sys.stderr.buffer.write(token.encode())
+
+    def encoded(token: SecretInput[str]):
+        return token.encode()
+
+    def shortened(token: SecretInput[str]):
+        return Settings(port=token)
+
+    app, env = app_of(raw, encoded, shortened), {"TOOLI_SECRET_TOKEN": secret}
+
+    assert run(app, "raw --text", env=env).output == "********" * 2
+    assert result_of(app, "encoded", env=env) == "********"
+    assert "'********...********'" in error_of(app, "shortened", 70, env=env)["message"]
+    assert secret not in str(error_of(app, ["raw", secret]))

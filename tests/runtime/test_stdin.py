@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from tests.runtime.helpers import app_of, error_of, result_of
+from tests.runtime.helpers import app_of, error_of, result_of, run
 from tooli import StdinOr
 
 
@@ -150,3 +150,33 @@ def test_whatever_the_csv_module_writes_is_read_back(rows, separator):
     result = result_of(app_of(load, pipe_input={"format": "csv"}), "load", input=text.getvalue())
 
     assert [(row["name"], row["unit_price"]) for row in result] == rows
+
+
+def test_a_value_for_a_path_is_the_data_and_never_the_name_of_a_file(tmp_path):
+    def show(data: StdinOr[Path]):
+        return data.read_text()
+
+    app, private = app_of(show), tmp_path / "private"
+    private.write_text("content")
+
+    assert app.call("show", data=str(private)).result == str(private)
+    assert app.call("show", data=private).result == "content"
+    assert run(app, "show --schema").json["input_schema"]["properties"]["data"] == {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("format", "content"),
+    [
+        ("jsonl", '{"a": 1}\n{"a": 2}\n'),
+        ("json", '[{"a": 1}, {"a": 2}]'),
+        ("csv", "a\n1\n2\n"),
+        ("text", "1\n2\n"),
+    ],
+)
+def test_an_envelope_becomes_content_in_the_declared_format(format, content):
+    def show(data: StdinOr[Path]):
+        return data.read_text()
+
+    envelope = json.dumps({"ok": True, "result": [{"a": 1}, {"a": 2}], "meta": {}})
+
+    assert result_of(app_of(show, pipe_input={"format": format}), "show", input=envelope) == content

@@ -198,3 +198,20 @@ def test_a_playbook_is_the_suggestion_when_the_error_brings_none():
     app = app_of(fail, recovery_playbooks={"E3001": ["Look again", "Give up."]})
 
     assert error_of(app, "fail", 10)["suggestion"]["fix"] == "Look again. Give up."
+
+
+def test_a_failed_or_cancelled_task_ends_in_an_envelope():
+    async def fail():
+        raise StateError("Gone.")
+
+    async def grouped():
+        async with asyncio.TaskGroup() as group:
+            group.create_task(fail())
+
+    async def cancelled():
+        raise asyncio.CancelledError
+
+    app = app_of(grouped, cancelled)
+
+    assert error_of(app, "grouped", 10)["message"] == "Gone."
+    assert "CancelledError" in error_of(app, "cancelled", 70)["message"]

@@ -14,6 +14,8 @@ from tooli.runtime.request import Request
 from tooli.runtime.signature import call_hook
 from tooli.runtime.words import from_words
 
+_PATH_CHECKS = ("exists", "file_okay", "dir_okay", "resolve_path")
+
 
 def bind(command: Command, request: Request, context: Context) -> dict[str, Any]:
     """The keyword arguments for one function of the route."""
@@ -49,10 +51,15 @@ def missing(param: Param, invocation: str) -> ToolError:
 
 
 def _value(param: Param, request: Request, context: Context) -> Any:
-    if param.stdin or param.secret:
-        data = context.caller.read(param, request, context.resources)
-        if data is not ABSENT:
-            return _from_text(param, data, context) if param.secret else data
+    if param.secret and param in request.files:
+        from tooli.runtime.stdin import read_secret
+
+        return _from_text(param, read_secret(request.files[param]), context)
+    if param.stdin:
+        from tooli.runtime.stdin import read_param
+
+        if (data := read_param(param, request, context)) is not ABSENT:
+            return data
     if param in request.values:
         return _convert(param, request.values[param], context)
     if param.envvar and (text := os.environ.get(param.envvar)):
@@ -88,6 +95,8 @@ def _default(param: Param, context: Context) -> Any:
     default = factory() if factory else param.default
     if param.secret and isinstance(default, str):
         context.mask(default)
+    if isinstance(default, str | os.PathLike) and not param.options.keys().isdisjoint(_PATH_CHECKS):
+        return param.type.convert(os.fspath(default))
     if isinstance(default, str) and not param.stdin:
         # `out: Path = "build"` should arrive as a path. A default outside the type is left as it is.
         try:

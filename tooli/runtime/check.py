@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tooli.errors import did_you_mean
+from tooli.errors import did_you_mean, nearest
 
 Schema = dict[str, Any]
 
@@ -50,10 +50,11 @@ _SIZES = {
 class Mismatch(ValueError):
     """A value does not fit. `path` leads from the whole value to the part at fault."""
 
-    def __init__(self, problem: str, *path: str | int) -> None:
+    def __init__(self, problem: str, *path: str | int, fix: str = "") -> None:
         super().__init__(problem)
         self.problem = problem
         self.path = path
+        self.fix = fix
 
     def __str__(self) -> str:
         place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
@@ -61,7 +62,7 @@ class Mismatch(ValueError):
 
     def under(self, step: str | int) -> Mismatch:
         """The same mismatch, as seen from the enclosing list or object."""
-        return Mismatch(self.problem, step, *self.path)
+        return Mismatch(self.problem, step, *self.path, fix=self.fix)
 
 
 def expected(what: str, value: object) -> Mismatch:
@@ -115,6 +116,8 @@ def item_schema(schema: Schema) -> Schema:
 
 
 def _type(value: Any, schema: Schema, keyword: str, definitions: Schema | None) -> None:
+    if "enum" in schema:  # The choices tell more than their type.
+        return
     names = schema["type"]
     names = (names,) if isinstance(names, str) else names
     for name in names:
@@ -129,8 +132,11 @@ def _choice(value: Any, schema: Schema, keyword: str, definitions: Schema | None
     # In Python True == 1, and in JSON it is not.
     if not any(value == each and isinstance(value, bool) == isinstance(each, bool) for each in choices):
         names = [str(each) for each in choices]
-        hint = did_you_mean(str(value), names)
-        raise Mismatch(expected(f"one of {', '.join(names)}", value).problem + (hint and f".{hint}"))
+        match = nearest(str(value), names)
+        problem = expected(f"one of {', '.join(names)}", value).problem
+        if match:
+            raise Mismatch(f"{problem}. Did you mean '{match}'?", fix=f"Use '{match}'.")
+        raise Mismatch(problem, fix=f"Use one of: {', '.join(names)}.")
 
 
 def _bound(value: Any, schema: Schema, keyword: str, definitions: Schema | None) -> None:

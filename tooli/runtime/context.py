@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from tooli.runtime.app import Tooli
     from tooli.runtime.dry_run import DryRun
     from tooli.runtime.outcome import Outcome
-    from tooli.runtime.params import Param
     from tooli.runtime.request import Request
 
 Item = TypeVar("Item")
@@ -25,6 +24,7 @@ class Caller:
     """The interface that makes a call. This one is a program: it has no terminal and no stdin."""
 
     interactive = False
+    has_stdin = False
     streams_rows = False
     confirm_with = "yes: true"
     """How this interface says yes in advance."""
@@ -34,12 +34,6 @@ class Caller:
         from tooli.runtime.printing import captured
 
         return captured(printed)
-
-    def read(self, param: Param, request: Request, resources: ExitStack) -> Any:
-        """A `StdinOr` parameter's value or a secret's text, if this interface reads them from files."""
-        from tooli.runtime.params import ABSENT
-
-        return ABSENT
 
     def ask(self, question: str, *, hidden: bool = False) -> str:
         """A person's answer. Called only when `interactive`."""
@@ -128,7 +122,7 @@ class Context:
 def active_dry_run() -> DryRun | None:
     """The dry run that the calling code is part of."""
     dry_run = current_dry_run.get()
-    return dry_run if dry_run and dry_run.running else None
+    return dry_run if dry_run and dry_run.covers_this_thread() else None
 
 
 def record_dry_action(action: str, target: object, details: dict[str, Any] | None = None) -> bool:

@@ -41,11 +41,11 @@ _CHANGES: dict[str, tuple[str, list[tuple[int, int | None]]]] = {
 
 
 class DryRun:
-    """While entered, the calling code and the threads that it starts are in a dry run."""
+    """While entered, the calling code is in a dry run, and so is the work that it hands to threads."""
 
     def __init__(self) -> None:
         self.plan: list[dict[str, Any]] = []
-        self.running = False
+        self._entered = False
         self._temporary: set[Path] = set()
         self._violation: InternalError | None = None
 
@@ -53,16 +53,20 @@ class DryRun:
         _install_guard()
         self._outer = active_dry_run()
         self._token = current_dry_run.set(self)
-        self.running = True
+        self._entered = True
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.running = False
+        self._entered = False
         current_dry_run.reset(self._token)
         if self._outer:
             self._outer.plan += self.plan
         if self._violation:  # Reported even if the command caught it.
             raise self._violation
+
+    def covers_this_thread(self) -> bool:
+        """Work that outlives the command stays dry, except in a daemon, which may serve later calls."""
+        return self._entered or not threading.current_thread().daemon
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("tempfile.mkstemp", "tempfile.mkdtemp"):

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tooli.errors import InputError, InternalError, Suggestion, ToolError, ToolRuntimeError
+from tooli.errors import InputError, InternalError, ToolError
 from tooli.runtime.app import Tooli
 from tooli.runtime.binding import bind
 from tooli.runtime.command import Command
@@ -19,6 +19,10 @@ from tooli.runtime.jsonable import to_json
 from tooli.runtime.outcome import Fields, Outcome
 from tooli.runtime.request import Request
 from tooli.runtime.route import Route, find
+
+if TYPE_CHECKING:
+    from tooli.runtime.awaiting import EventLoop
+    from tooli.runtime.paging import Page
 
 Calls = list[tuple[Command, dict[str, Any]]]
 """The callbacks and the command, in order, each with its arguments."""
@@ -83,7 +87,8 @@ class _Invocation:
         self.context = Context(request, caller)
         self.outcome = Outcome(meta_of(request.route))
         self.plan: list[Any] = []
-        self.event_loop: Any = None
+        self.page: Page | None = None
+        self.event_loop: EventLoop | None = None
 
     def run(self) -> Outcome:
         started = time.perf_counter()
@@ -91,12 +96,12 @@ class _Invocation:
         try:
             with self.caller.capture(printed, self.request):
                 self._timed(self._prepare_and_run, on=not self.caller.interactive)
-        except SystemExit as stop:
-            self._exited(stop)
-        except ToolError as error:
-            self._failed(error)
-        except Exception as error:
-            self._crashed(error)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A cancelled task is no `Exception`.
+            from tooli.runtime.failures import record_failure
+
+            record_failure(self.outcome, error, self.command, verbose=self.context.verbose)
         self.outcome.meta["duration_ms"] = round((time.perf_counter() - started) * 1000)
         return self._finish("".join(printed))
 
@@ -119,6 +124,12 @@ class _Invocation:
         """Bind the arguments, and get leave to run."""
         route, context = self.request.route, self.context
         refuse_useless_controls(self.command, [name for name, on in self.request.controls.items() if on])
+        if self.command.takes_cursor or "fields" in self.request.controls:
+            from tooli.runtime.paging import Page
+
+            self.page = Page(
+                self.command, self.request.controls
+            )  # It may refuse, so it comes before the work.
         if context.dry_run or active_dry_run():
             self._start_dry_run()  # Before binding, because a parameter's callback may write too.
         calls = [(owner, bind(owner, self.request, context)) for owner in [*route.callbacks, self.command]]
@@ -177,41 +188,15 @@ class _Invocation:
 
     def _deliver(self, value: Any) -> None:
         """Page, trim and convert the result. A generator runs here, within the deadline and the dry run."""
-        controls, outcome = self.request.controls, self.outcome
+        outcome = self.outcome
         streams = isinstance(value, Iterator)
-        if self.command.takes_cursor or "fields" in controls:
-            from tooli.runtime.paging import shape
-
-            value = shape(value, self.command, controls, outcome.meta)
+        if self.page:
+            value = self.page.cut(value, outcome.meta)
         if streams and self.caller.streams_rows and not self.context.dry_run:
             outcome.streamed = True
             self.caller.write_rows(map(self._masked, map(to_json, value)) if self.context.secrets else value)
         else:
             outcome.result = to_json(value)
-
-    def _exited(self, stop: SystemExit) -> None:
-        self.outcome.raised = stop
-        if stop.code:
-            status = stop.code if isinstance(stop.code, int) else 1
-            message = f"The command exited with status {status}." if status is stop.code else str(stop.code)
-            self.outcome.fail(ToolRuntimeError(message, code="E4001"))
-            self.outcome.exit_code = status
-
-    def _failed(self, error: ToolError) -> None:
-        steps = self.command.options.get("recovery_playbooks", {}).get(error.code)
-        if steps and error.suggestion.fix == error.default_fix:
-            fix = " ".join(step if step.endswith(".") else f"{step}." for step in steps)
-            error.suggestion = Suggestion(error.suggestion.action, fix)
-        self.outcome.fail(error)
-
-    def _crashed(self, error: Exception) -> None:
-        details = {}
-        if self.context.verbose:
-            import traceback
-
-            details["traceback"] = "".join(traceback.format_exception(error))
-        self.outcome.raised = error
-        self.outcome.fail(InternalError(f"{type(error).__name__}: {error}", details=details))
 
     def _abandon(self, error: ToolError) -> None:
         self.caller.abandon(Outcome(self.outcome.meta, error))

@@ -6,7 +6,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from tooli.errors import InputError, ToolError, ToolRuntimeError, ToolTimeoutError, did_you_mean
+from tooli.errors import (
+    InputError,
+    InternalError,
+    ToolError,
+    ToolRuntimeError,
+    ToolTimeoutError,
+    did_you_mean,
+)
 from tooli.runtime.app import Tooli
 from tooli.runtime.check import Mismatch
 from tooli.runtime.flags import GLOBAL_FLAGS, MODES, QUESTIONS
@@ -56,10 +63,19 @@ def _run(line: CommandLine) -> int:
         raise outcome.raised
     command = line.route.command
     if not (command and command.options.get("passthrough") and isinstance(outcome.raised, SystemExit)):
-        terminal.present(outcome, line.route)
+        _present(outcome, line, terminal)
     if isinstance(outcome.raised, ToolTimeoutError):
         terminal.end_leftover_threads(outcome.exit_code)
     return outcome.exit_code
+
+
+def _present(outcome: Outcome, line: CommandLine, terminal: Terminal) -> None:
+    try:
+        terminal.present(outcome, line.route)
+    except ValueError as error:  # Python refuses to write an integer of thousands of digits.
+        outcome.fail(InternalError(f"The result cannot be written: {error}", "E5002"))
+        outcome.printed = ""
+        terminal.present(outcome, line.route)
 
 
 def _default_mode(app: Tooli) -> str | None:

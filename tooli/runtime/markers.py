@@ -4,7 +4,7 @@ Annotations are not postponed here: a TypedDict would compile each of them, on e
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import Annotated, Any, Literal, Never, TypeAlias, TypedDict, TypeVar, Unpack
 
 from tooli.annotations import Behavior
 from tooli.errors import reject_unknown
@@ -44,7 +44,11 @@ class ParamOptions(TypedDict, total=False):
 class Argument:
     """Inside `Annotated`, makes a parameter positional."""
 
-    def __init__(self, **options: Unpack[ParamOptions]) -> None:
+    def __init__(self, *default: Never, **options: Unpack[ParamOptions]) -> None:
+        if default:
+            raise TypeError(
+                "Argument takes no default: write `name: Annotated[TYPE, Argument(...)] = DEFAULT`."
+            )
         reject_unknown(options, ParamOptions.__annotations__, "Argument")
         self.options = options
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from tooli.annotations import Idempotent, ReadOnly
 from tooli.errors import InputError, did_you_mean
 from tooli.runtime.check import item_schema
 from tooli.runtime.command import Command
@@ -14,21 +15,69 @@ from tooli.runtime.output import json_line
 from tooli.runtime.tokens import estimate_skill_tokens
 
 
-def shape(result: Any, command: Command, controls: Mapping[str, Any], meta: dict[str, Any]) -> Any:
-    """The part of `result` that the controls ask for. Rows stay lazy; `meta` is final once they end."""
-    names = [name.strip() for name in controls.get("fields", "").split(",") if name.strip()]
-    selection = _Selection(names, command) if names else None
-    if isinstance(result, set | frozenset):
-        result = to_json(result)
-    if not isinstance(result, list | tuple | Iterator):
-        return next(iter(list(selection.apply([result])))) if selection and result is not None else result
-    rows: Iterator[Any] = iter(result)
-    start = _offset(controls.get("cursor") or "0")
-    rows = islice(rows, start, None) if start else rows
-    rows = selection.apply(rows) if selection else rows
-    if not command.takes_cursor:
-        return rows
-    return _page(rows, result, start, controls.get("limit"), command.options.get("max_tokens"), meta)
+class Page:
+    """The part of a result that the controls ask for.
+
+    Making one raises `InputError` for a wrong cursor, and for a field that the result's type rules out.
+    """
+
+    def __init__(self, command: Command, controls: Mapping[str, Any]) -> None:
+        self._command = command
+        self._start = _offset(controls.get("cursor") or "0")
+        self._limit = controls.get("limit")
+        self._fields = [name.strip() for name in controls.get("fields", "").split(",") if name.strip()]
+        self._declared = _declared_fields(command) if self._fields else {}
+        if self._declared:
+            self._require_fields(self._declared, has_run=False)
+
+    def cut(self, result: Any, meta: dict[str, Any]) -> Any:
+        """Rows stay lazy, and `meta` is final once they end."""
+        if not isinstance(result, list | tuple | Iterator):
+            result = to_json(result)
+        if not isinstance(result, list | tuple | Iterator):
+            return list(self._selected([result])).pop() if self._fields and result is not None else result
+        rows: Iterator[Any] = islice(result, self._start, None)
+        rows = self._selected(rows) if self._fields else rows
+        return self._until_full(rows, result, meta) if self._command.takes_cursor else rows
+
+    def _until_full(self, rows: Iterator[Any], source: Any, meta: dict[str, Any]) -> Iterator[Any]:
+        """Reads one row past the page, to learn whether there is another page, and then closes the source."""
+        meta["next_cursor"] = None
+        budget, spent = self._command.options.get("max_tokens"), 0
+        for count, row in enumerate(rows):
+            if budget:
+                row = to_json(row)
+                spent += estimate_skill_tokens(json_line([row])) + 1
+            # A first row is given whatever its size, or the cursor would never move.
+            if count == self._limit or (budget and count and spent > budget):
+                meta.update(truncated=True, next_cursor=str(self._start + count))
+                break
+            yield row
+        if close := getattr(source, "close", None):
+            close()
+
+    def _selected(self, rows: Iterable[Any]) -> Iterator[Any]:
+        seen: dict[str, None] = {}
+        for row in map(to_json, rows):
+            if not isinstance(row, dict):
+                raise self._refusal("This result has no fields.", "Leave out --fields.", has_run=True)
+            seen.update(dict.fromkeys(row))
+            yield {name: row[name] for name in self._fields if name in row}
+        if seen and not self._declared:
+            self._require_fields(seen, has_run=True)
+
+    def _require_fields(self, known: Mapping[str, Any], *, has_run: bool) -> None:
+        for name in self._fields:
+            if name not in known:
+                message = f"The result has no field '{name}'.{did_you_mean(name, known)}"
+                raise self._refusal(message, f"Choose from: {', '.join(known)}.", has_run=has_run)
+
+    def _refusal(self, message: str, fix: str, *, has_run: bool) -> InputError:
+        """A caller who retried a command that has run could make its change twice."""
+        traits = self._command.options.get("annotations", ())
+        is_safe = not has_run or not (ReadOnly | Idempotent).isdisjoint(traits)
+        warning = "" if is_safe else " The command has already run, so check before you repeat it."
+        return InputError(message, "E1003", fix + warning, is_retryable=is_safe, field="fields")
 
 
 def _offset(cursor: str) -> int:
@@ -38,52 +87,7 @@ def _offset(cursor: str) -> int:
     return int(cursor)
 
 
-def _page(
-    rows: Iterator[Any], source: Any, start: int, limit: int | None, budget: int | None, meta: dict[str, Any]
-) -> Iterator[Any]:
-    """Reads one row past the page, to learn whether there is another page, and then closes the source."""
-    meta["next_cursor"] = None
-    spent = 0
-    for count, row in enumerate(rows):
-        if budget:
-            row = to_json(row)
-            spent += estimate_skill_tokens(json_line([row])) + 1
-        # A first row is given whatever its size, or the cursor would never move.
-        if count == limit or (budget and count and spent > budget):
-            meta.update(truncated=True, next_cursor=str(start + count))
-            break
-        yield row
-    if close := getattr(source, "close", None):
-        close()
-
-
-class _Selection:
-    """The fields named by `--fields`."""
-
-    def __init__(self, names: list[str], command: Command) -> None:
-        self.names = names
-        self.command = command
-
-    def apply(self, rows: Iterable[Any]) -> Iterator[Any]:
-        declared = self._declared()
-        if declared:
-            self._require(declared)
-        seen: dict[str, None] = {}
-        for row in map(to_json, rows):
-            if not isinstance(row, dict):
-                raise InputError("This result has no fields.", "E1003", "Leave out --fields.", field="fields")
-            seen.update(dict.fromkeys(row))
-            yield {name: row[name] for name in self.names if name in row}
-        if seen and not declared:
-            self._require(seen)
-
-    def _declared(self) -> Mapping[str, Any]:
-        """Every field that a row can have, if its type tells."""
-        row = item_schema(self.command.output_schema or {})
-        return {} if row.get("additionalProperties") else row.get("properties", {})
-
-    def _require(self, known: Mapping[str, Any]) -> None:
-        for name in self.names:
-            if name not in known:
-                message = f"The result has no field '{name}'.{did_you_mean(name, known)}"
-                raise InputError(message, "E1003", f"Choose from: {', '.join(known)}.", field="fields")
+def _declared_fields(command: Command) -> Mapping[str, Any]:
+    """Every field that a row can have, if its type tells."""
+    row = item_schema(command.output_schema or {})
+    return {} if row.get("additionalProperties") else row.get("properties", {})

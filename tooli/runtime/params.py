@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, Unpack
 
 from tooli.errors import InputError
-from tooli.runtime.check import Schema, without_null
+from tooli.runtime.check import Mismatch, Schema, without_null
 from tooli.runtime.markers import ParamOptions
 from tooli.runtime.types import ValueType
 from tooli.runtime.words import is_mapping, words_per_value
@@ -57,6 +57,8 @@ class Param:
         self.options = options
         self.local_only = secret or options.get("local_only", False)
         self.required = default is REQUIRED and "default_factory" not in options
+        if not isinstance(options.get("envvar") or "", str):
+            raise TypeError("envvar takes one name")
         self.envvar = options.get("envvar") or (f"TOOLI_SECRET_{name.upper()}" if secret else None)
 
         shape = {} if stdin or secret else without_null(self.schema)
@@ -97,11 +99,12 @@ class Param:
 
     def invalid(self, problem: object) -> InputError:
         """The error for a value that does not fit."""
+        fix = problem.fix if isinstance(problem, Mismatch) else ""
         return InputError(
             f"Invalid value for {self.label}: {str(problem).removesuffix('.')}.".replace("?.", "?"),
             code="E1003",
             field=self.name,
-            suggestion=f"Give {self.label} a value that fits; --help shows what it takes.",
+            suggestion=fix or f"Give {self.label} a value that fits; --help shows what it takes.",
         )
 
 

@@ -20,6 +20,7 @@ def spellings(params: Sequence[Param]) -> Flags:
 
 
 _GLOBAL_SPELLINGS = spellings(list(GLOBAL_FLAGS.values()))
+_SHORT_FORMS = {param.flags[1]: param.flags[0] for param in GLOBAL_FLAGS.values() if param.flags[1:]}
 _RESERVED = {flag: _GLOBAL_SPELLINGS[flag] for flag in ("--json", "--help", "--schema")}
 
 
@@ -111,7 +112,12 @@ class CommandLine:
         return any(param.options.get("is_eager") for param, _, _ in self.given)
 
     def _enter(self, route: Route) -> None:
-        self.flags = {**_GLOBAL_SPELLINGS, **spellings(route.params), **_RESERVED}
+        own = spellings(route.params)
+        # Who takes over `--verbose` as a switch takes over `-v` too.
+        shorts = {
+            short: own[long] for short, long in _SHORT_FORMS.items() if long in own and not own[long].arity
+        }
+        self.flags = {**_GLOBAL_SPELLINGS, **shorts, **own, **_RESERVED}
 
     def _read_command(self) -> None:
         command = self.route.command
@@ -161,9 +167,15 @@ class CommandLine:
                 waiting = param
         self.awaiting = self.awaiting or waiting
         if values[start:]:
-            self._fail(
-                f"Unexpected argument '{values[start]}'.", "arguments", "Quote a value that holds spaces."
-            )
+            self._unexpected(values[start])
+
+    def _unexpected(self, word: str) -> None:
+        if secret := next((param for param in self.route.params if param.secret), None):
+            # The word is not repeated: it may be the secret itself, typed by mistake.
+            fix = f"A secret is never typed: set {secret.envvar}, or pass {secret.flags[0]} FILE."
+            self._fail("There is one argument too many.", "arguments", fix)
+        else:
+            self._fail(f"Unexpected argument '{word}'.", "arguments", "Quote a value that holds spaces.")
 
     def _next_value(self) -> str | None:
         """Read flags up to the next word that is not one, and return that word."""

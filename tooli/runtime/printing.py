@@ -21,8 +21,7 @@ def captured(printed: list[str] | None) -> Iterator[None]:
     """Collect what this call prints to stdout, or with `None` let it through again."""
     if printed is not None:
         sys.stdout.flush()
-        _intercept(sys.stdout, capturable=True)
-        _intercept(getattr(sys.stdout, "buffer", None), capturable=True)
+        _intercept_stream(sys.stdout, capturable=True)
     token = _capture.set(printed)
     try:
         yield
@@ -33,8 +32,8 @@ def captured(printed: list[str] | None) -> Iterator[None]:
 @contextmanager
 def masked(secrets: Iterable[str]) -> Iterator[None]:
     """Hide these texts in whatever any thread prints."""
-    _intercept(sys.stdout, capturable=True)
-    _intercept(sys.stderr, capturable=False)
+    _intercept_stream(sys.stdout, capturable=True)
+    _intercept_stream(sys.stderr, capturable=False)
     added = list(secrets)
     _secrets.extend(added)
     try:
@@ -42,6 +41,11 @@ def masked(secrets: Iterable[str]) -> Iterator[None]:
     finally:
         for secret in added:
             _secrets.remove(secret)
+
+
+def _intercept_stream(stream: Any, *, capturable: bool) -> None:
+    _intercept(stream, capturable=capturable)
+    _intercept(getattr(stream, "buffer", None), capturable=capturable)
 
 
 def _intercept(stream: Any, *, capturable: bool) -> None:
@@ -52,12 +56,16 @@ def _intercept(stream: Any, *, capturable: bool) -> None:
     def intercepted(text: Any) -> int:
         if capturable and (printed := _capture.get()) is not None:
             printed.append(text if isinstance(text, str) else bytes(text).decode(errors="replace"))
-        elif _secrets and isinstance(text, str):
-            from tooli.runtime.masking import mask
-
-            write(mask(text, sorted(_secrets, key=len, reverse=True)))
         else:
-            write(text)
+            write(_without_secrets(text) if _secrets else text)
         return len(text)
 
     stream.write = intercepted
+
+
+def _without_secrets(text: Any) -> Any:
+    from tooli.runtime.masking import mask
+
+    if isinstance(text, str):
+        return mask(text, sorted(_secrets, key=len, reverse=True))
+    return _without_secrets(bytes(text).decode(errors="surrogateescape")).encode(errors="surrogateescape")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ class Request:
     """A route and the JSON values given for it.
 
     Attributes:
-        files: From the command line, the file named for each `StdinOr` parameter and each secret.
+        files: The file named for each `StdinOr` parameter and each secret.
         controls: The checked values of the global flags, by name.
         line: From the command line, gives that same line with one more flag.
     """
@@ -40,7 +41,9 @@ class Request:
         """Take arguments by name. A command's own parameter wins over a control of the same name."""
         params = {param.name: param for param in self.route.params if not (remote and param.local_only)}
         for name, value in arguments.items():
-            if name in params:
+            if name in params and params[name].stdin and isinstance(value, os.PathLike):
+                self.files[params[name]] = os.fspath(value)
+            elif name in params:
                 self.values[params[name]] = _as_data(params[name], value)
             elif name not in CONTROLS:
                 raise InputError(

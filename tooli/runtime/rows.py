@@ -58,6 +58,15 @@ def stream_rows(rows: Iterable[Any], format: str, terminal: Terminal) -> None:
         raise failures[0]
 
 
+def rows_as_text(rows: list[Any], format: str) -> str:
+    """JSON rows in a pipe's format: jsonl, csv or text."""
+    if not rows:
+        return ""
+    if format == "jsonl":
+        return "".join(f"{_encode(row)}\n" for row in rows)
+    return (_Csv() if format == "csv" else _TabSeparated()).lines(rows) + "\n"
+
+
 def _write(text: str, terminal: Terminal) -> None:
     with captured(None):  # Rows are written while the command's own prints are being collected.
         terminal.out.write(text + "\n")

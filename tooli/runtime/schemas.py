@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tooli.runtime.check import Schema
+from tooli.runtime.check import Schema, without_null
 from tooli.runtime.defaults import published_default
 from tooli.runtime.docstring import parse_docstring
 from tooli.runtime.flags import CONTROLS, useful_flags
@@ -29,7 +29,7 @@ def input_schema(route: Route) -> Schema:
         docstring = parse_docstring(owner.help)
         for param in owner.params:
             if not (param.local_only or param.options.get("hidden")):
-                properties[param.name] = _described(param_schema(param), docstring.help_for(param))
+                properties[param.name] = _described(_argument_schema(param), docstring.help_for(param))
                 definitions.update(properties[param.name].pop("$defs", {}))
                 required.update({param.name: None} if param.required and not param.envvar else {})
     for flag in useful_flags(route):
@@ -57,6 +57,12 @@ def schema_document(route: Route) -> dict[str, Any]:
         "input_schema": input_schema(route),
         "output_schema": route.command.output_schema,
     }
+
+
+def _argument_schema(param: Param) -> Schema:
+    """A `StdinOr[Path]` argument is the content, and not a path."""
+    is_content = param.stdin and without_null(param.schema).get("format") == "path"
+    return {"type": "string"} if is_content else param_schema(param)
 
 
 def _described(schema: Schema, description: str) -> Schema:

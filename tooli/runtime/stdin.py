@@ -14,19 +14,21 @@ from typing import IO, Any, cast
 
 from tooli.errors import InputError
 from tooli.runtime.check import Mismatch, without_null
+from tooli.runtime.context import Context
+from tooli.runtime.output import json_line
 from tooli.runtime.params import ABSENT, Param
 from tooli.runtime.request import Request
 from tooli.runtime.types import STREAMS, ValueType
 from tooli.runtime.words import from_word
 
 _ENVELOPE_START = b'{"ok":'
+_ENVELOPE_KEYS = {"ok", "result", "error", "meta"}
 _MOST_SECRET_BYTES = 1024 * 1024
 
 NumberedLines = Iterator[tuple[int, str]]
 
 
-def read_secret(param: Param, request: Request) -> str:
-    name = request.files[param]
+def read_secret(name: str) -> str:
     try:
         with ExitStack() as resources:
             return _open(name, resources).read(_MOST_SECRET_BYTES).decode("utf-8-sig").rstrip("\r\n")
@@ -35,18 +37,35 @@ def read_secret(param: Param, request: Request) -> str:
         raise Mismatch("it must name a readable UTF-8 file that holds the secret") from None
 
 
-def read_param(param: Param, request: Request, resources: ExitStack) -> Any:
-    """The parameter's Python value, or `ABSENT` if there is no file and no pipe."""
+def read_param(param: Param, request: Request, context: Context) -> Any:
+    """The parameter's Python value, or `ABSENT` if it takes no file and no pipe to get it."""
+    if param in request.values:
+        return _given(param, request.values[param], context.resources)
     name = request.files.get(param) or (param.envvar and os.environ.get(param.envvar))
-    if not name and not _is_piped():
+    if not name and not (context.caller.has_stdin and _is_piped()):
         return ABSENT
-    name = name or "-"
-    is_path = without_null(param.schema).get("format") == "path"
+    pipe = request.route.command and request.route.command.pipe("input")
+    return _read(param, name or "-", pipe.format if pipe else None, context.resources)
+
+
+def _wants_path(param: Param) -> bool:
+    return without_null(param.schema).get("format") == "path"
+
+
+def _given(param: Param, data: Any, resources: ExitStack) -> Any:
+    """A value is the data itself, and never the name of a file on this machine."""
+    if not (_wants_path(param) and isinstance(data, str)):
+        return ABSENT
+    return param.type.convert(_spool(io.BytesIO(data.encode(errors="surrogateescape")), resources))
+
+
+def _read(param: Param, name: str, format: str | None, resources: ExitStack) -> Any:
+    is_path = _wants_path(param)
     if is_path and name != "-":
         return param.type.convert(name)
     source = _open(name, resources)
     if is_path or param.stdin in (str, bytes):
-        source = _unwrapped(source) if name == "-" else source
+        source = _unwrapped(source, format) if name == "-" else source
         if is_path:
             return param.type.convert(_spool(source, resources))
         if param.stdin is bytes:
@@ -56,8 +75,7 @@ def read_param(param: Param, request: Request, resources: ExitStack) -> Any:
         return param.type.convert("".join(line for _, line in lines))
     if param.type.row is None:
         return param.type.convert(_payload(_document(lines)))
-    pipe = request.route.command and request.route.command.pipe("input")
-    rows = _checked(_rows(lines, pipe.format if pipe else "jsonl", param.type.row), param, name)
+    rows = _checked(_rows(lines, format or "jsonl", param.type.row), param, name)
     if param.stdin in STREAMS:
         return rows
     return param.stdin(rows) if param.stdin in (set, frozenset, tuple) else list(rows)
@@ -104,8 +122,8 @@ def _lines(source: IO[bytes]) -> NumberedLines:
             text.detach()  # Or it would close stdin when it is collected.
 
 
-def _unwrapped(source: IO[bytes]) -> IO[bytes]:
-    """The result inside a piped envelope, as text; any other content as it is."""
+def _unwrapped(source: IO[bytes], format: str | None) -> IO[bytes]:
+    """The result inside a piped envelope, as text in the declared format; any other content as it is."""
     if not cast(io.BufferedReader, source).peek(len(_ENVELOPE_START)).startswith(_ENVELOPE_START):
         return source
     content = source.read()
@@ -115,21 +133,27 @@ def _unwrapped(source: IO[bytes]) -> IO[bytes]:
         return io.BytesIO(content)
     if not _is_envelope(document):
         return io.BytesIO(content)
-    result = _payload(document)
-    return io.BytesIO(
-        (result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)).encode()
-    )
+    return io.BytesIO(_as_text(_payload(document), format).encode(errors="backslashreplace"))
+
+
+def _as_text(result: Any, format: str | None) -> str:
+    if isinstance(result, str):
+        return result
+    if format in (None, "json"):
+        return json_line(result)
+    from tooli.runtime.rows import rows_as_text
+
+    return rows_as_text(_as_rows(result), format)
+
+
+def _as_rows(document: Any) -> list[Any]:
+    return document if isinstance(document, list) else [] if document is None else [document]
 
 
 def _is_envelope(value: Any) -> bool:
     if type(value) is not dict or not isinstance(value.get("ok"), bool):
         return False
-    return ("result" if value["ok"] else "error") in value and value.keys() <= {
-        "ok",
-        "result",
-        "error",
-        "meta",
-    }
+    return ("result" if value["ok"] else "error") in value and value.keys() <= _ENVELOPE_KEYS
 
 
 def _payload(document: Any) -> Any:
@@ -198,8 +222,7 @@ def _starts_document(line: str, row: ValueType) -> bool:
 
 
 def _document_rows(document: Any, row: ValueType) -> Iterator[Any]:
-    items = document if isinstance(document, list) else [] if document is None else [document]
-    for number, item in enumerate(items, 1):
+    for number, item in enumerate(_as_rows(document), 1):
         try:
             yield row.convert(item)
         except Mismatch as mismatch:

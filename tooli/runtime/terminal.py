@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import IO, TYPE_CHECKING, Any, TextIO
 
 from tooli.errors import InputError
 from tooli.runtime.context import Caller
 from tooli.runtime.outcome import Outcome
 from tooli.runtime.output import Document, indented_json, json_line
-from tooli.runtime.params import ABSENT, Param
 from tooli.runtime.request import Request
 from tooli.runtime.route import Route
 
@@ -30,6 +29,7 @@ class Terminal(Caller):
         flag: The output mode, if the command line named one.
     """
 
+    has_stdin = True
     confirm_with = "--yes"
 
     def __init__(self, *, flag: str | None, quiet: bool, color: bool) -> None:
@@ -82,13 +82,6 @@ class Terminal(Caller):
                 if printed is not None:
                     printed.append(scratch.read().decode(errors="replace"))
                 diverted.close()
-
-    def read(self, param: Param, request: Request, resources: ExitStack) -> Any:
-        if param.secret and param not in request.files:
-            return ABSENT
-        from tooli.runtime.stdin import read_param, read_secret
-
-        return read_secret(param, request) if param.secret else read_param(param, request, resources)
 
     def ask(self, question: str, *, hidden: bool = False) -> str:
         self._end_progress()
