@@ -16,6 +16,7 @@ from tooli.spec.lines import example_line, printed_lines
 
 ATTRIBUTES = {"click": "cli", "typer": "app", "argparse": "parser"}
 OTHER_RELEASES = [
+    ("click", "click==8.0.4"),
     ("click", "click==8.1.8"),
     ("click", "click==8.2.1"),
     ("typer", "typer==0.15.4"),

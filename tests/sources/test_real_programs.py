@@ -10,7 +10,7 @@ import skills_ref
 
 from tests.sources.helpers import params, write
 from tooli.render.documents import pages, skill, skill_files, skill_name
-from tooli.render.tokens import estimate_skill_tokens
+from tooli.runtime.tokens import estimate_skill_tokens
 from tooli.sources.loading import load_one
 from tooli.sources.tool import Target
 

@@ -78,9 +78,10 @@ def child_for(address: Address) -> Iterator[Child]:
     """A worker in an empty folder. It ends with the block, and so does all that the app started."""
     timeout = _timeout()
     with tempfile.TemporaryDirectory(prefix="tooli-", ignore_cleanup_errors=True) as scratch:
-        folder, log = Path(scratch, "work"), Path(scratch, "worker.log")
+        folder, temporary, log = (Path(scratch, name) for name in ("work", "tmp", "worker.log"))
         folder.mkdir()
-        process = _start(address.python, folder, log)
+        temporary.mkdir()
+        process = _start(address.python, folder, log, _environment(temporary))
         try:
             yield Child(process, log, address, timeout)
         finally:
@@ -90,7 +91,7 @@ def child_for(address: Address) -> Iterator[Child]:
                     pipe.close()
 
 
-def _start(python: str, folder: Path, log: Path) -> subprocess.Popen[bytes]:
+def _start(python: str, folder: Path, log: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
     argv = [python, str(BOOT), "tooli.sources.worker"]
     try:
         with log.open("wb") as stderr:
@@ -100,16 +101,17 @@ def _start(python: str, folder: Path, log: Path) -> subprocess.Popen[bytes]:
                 stdout=subprocess.PIPE,
                 stderr=stderr,
                 cwd=folder,
-                env=_environment(),
+                env=environment,
                 start_new_session=True,
             )
     except OSError as error:
         raise StateError(f"Cannot start {python}: {error.strerror}.") from error
 
 
-def _environment() -> dict[str, str]:
+def _environment(temporary: Path) -> dict[str, str]:
     # A fixed seed gives choices that come from a set the same order in every build.
-    environment = {**os.environ, "PYTHONHASHSEED": "0"}
+    # With a temporary folder of its own, a default that lies there is known for a path of this machine.
+    environment = {**os.environ, "PYTHONHASHSEED": "0", "TMPDIR": str(temporary)}
     if roots := os.environ.get("PYTHONPATH"):
         environment["PYTHONPATH"] = os.pathsep.join(
             str(Path(root).absolute()) for root in roots.split(os.pathsep)

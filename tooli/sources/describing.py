@@ -16,7 +16,7 @@ from tooli.sources.finding import Found, default_name
 from tooli.sources.frameworks.checking import Check, refusal
 from tooli.sources.frameworks.kinds import kind_of
 from tooli.sources.launch import NO_BYTECODE, launcher
-from tooli.sources.project import Package, package_of
+from tooli.sources.project import Package, is_installed, package_of
 from tooli.sources.tool import Launcher, Tool
 from tooli.sources.tooli_app import check_line, describe_app
 from tooli.spec.model import ToolSpec
@@ -46,7 +46,11 @@ def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Too
     else:
         from tooli.sources.frameworks.reading import read_app
 
-        spec, check = read_app(found.caught, name or next(iter(scripts), None), default_name(address))
+        spec, check = read_app(
+            found.caught, name or next(iter(scripts), None), default_name(address), package
+        )
+        if not name and (module := _module_to_run(found, package)):
+            spec = replace(spec, program=("python", "-m", module))
 
     if not spec.commands:
         raise InputError(
@@ -54,7 +58,7 @@ def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Too
             suggestion="Add a command that is not hidden, or import the modules that add them.",
         )
     files = (*filter(None, [found.file, file]), *package.files)
-    tool = Tool(_with_facts(spec, package), _launcher(found, spec.program[0], package), file, files=files)
+    tool = Tool(_with_facts(spec, package), _launcher(found, _typed_name(spec), package), file, files=files)
     return tool, check
 
 
@@ -65,16 +69,28 @@ def refusals(check: Check, lines: Iterable[Sequence[str]]) -> list[str | None]:
 
 def _with_facts(spec: ToolSpec, package: Package) -> ToolSpec:
     spec = replace(spec, project=package.project)
-    if not package.provides(spec.program[0]):
+    if not package.provides(_typed_name(spec)):
         return spec
     spec = replace(spec, install=spec.install or package.install_line)
     if spec.framework == "tooli":  # Its own --version and --help must agree with the documents.
         return spec
-    return replace(
-        spec,
-        version=spec.version or package.version(),
-        description=spec.description or package.summary,
-    )
+    return replace(spec, version=spec.version or package.version())
+
+
+def _typed_name(spec: ToolSpec) -> str:
+    """The script's name, or the module's after `python -m`."""
+    return spec.program[-1]
+
+
+def _module_to_run(found: Found, package: Package) -> str | None:
+    """An installed package that brings no script is started with `python -m`, if that leads to the app."""
+    if package.scripts or not (found.file and is_installed(found.file)):
+        return None
+    main = found.file.with_name("__main__.py")
+    if found.file.stem in ("__init__", "__main__"):
+        return found.address.module.removesuffix(".__main__") if main.is_file() else None
+    imports_app = main.is_file() and re.search(rf"\b{found.file.stem}\b".encode(), read_bytes(main))
+    return found.address.module.rpartition(".")[0] if imports_app else None
 
 
 def _launcher(found: Found, program: str, package: Package) -> Launcher | None:

@@ -9,6 +9,7 @@ from tooli.errors import InputError, did_you_mean
 from tooli.formats.located import InvalidFileError, KeyPath, Problem
 from tooli.sources import metadata
 from tooli.sources.overlay_format import CommandEntry, ExampleEntry, read_overlay
+from tooli.spec import shell
 from tooli.spec.lines import example_args, groups_above, label
 from tooli.spec.model import CommandSpec, CustomSection, Example, ParamSpec, ToolSpec, Workflow
 from tooli.spec.text import shorten
@@ -21,7 +22,7 @@ class Applied:
     spec: ToolSpec
     files: tuple[Path, ...]
     places: dict[tuple[str, ...], str]
-    """The `file:line: ` of each example, by the words after the program."""
+    """The `file:line: ` of each example and workflow step, by the words after the program."""
 
 
 def apply_overlay(spec: ToolSpec, path: Path) -> Applied:
@@ -157,14 +158,18 @@ class _Merge:
                 metadata.example(data, "The example"),
                 group_args={groups.get(name, name): tuple(words) for name, words in entry.group_args.items()},
             )
-            self._places[example_args(self._spec, command, example)] = (
-                f"{self._path}:{self._document.line(where)}: "
-            )
+            self._note_place(example_args(self._spec, command, example), where)
             return example
         return None
 
     def _workflows(self) -> Iterator[Workflow]:
+        program = self._spec.program
         for index, entry in enumerate(self._overlay.workflows):
+            for number, step in enumerate(entry.steps):
+                for call in shell.calls(step.command):
+                    has_program = call.words[: len(program)] == program
+                    args = call.words[len(program) :] if has_program else call.words
+                    self._note_place(args, ("workflows", index, "steps", number))
             with self._blaming(("workflows", index)):
                 yield metadata.workflow(entry.given(), "The workflow")
 
@@ -172,6 +177,9 @@ class _Merge:
         for index, entry in enumerate(self._overlay.sections):
             with self._blaming(("sections", index)):
                 yield metadata.section(entry.given(), self._path.parent, "The section")
+
+    def _note_place(self, args: tuple[str, ...], where: KeyPath) -> None:
+        self._places.setdefault(args, f"{self._path}:{self._document.line(where)}: ")
 
     def _require_known(self, name: str, known: Collection[str], noun: str, where: KeyPath) -> None:
         if name not in known:

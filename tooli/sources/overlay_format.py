@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -13,8 +13,12 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from tooli.errors import did_you_mean
 from tooli.formats.located import Document, InvalidFileError, Problem, load_yaml
 from tooli.spec.model import Audience
+from tooli.spec.text import sentence
 
 FORMAT_VERSION = 1
+
+TraitName = Literal["read_only", "idempotent", "destructive", "open_world"]
+_TRAITS = get_args(TraitName)
 
 
 def _listed(value: Any) -> Any:
@@ -29,12 +33,24 @@ def _words(value: Any) -> Any:
 
 def _trait(value: Any) -> Any:
     """`ReadOnly`, `read-only` and `read_only` are one trait."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", value).lower() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", value).lower()
+    if name not in _TRAITS and (hint := did_you_mean(name, _TRAITS)):
+        raise PydanticCustomError(
+            "unknown_trait", "Unknown annotation '{name}'.{hint}", {"name": value, "hint": hint}
+        )
+    return name
+
+
+def _traits(value: Any) -> Any:
+    """In text they are joined as in code: `ReadOnly | Idempotent`."""
+    return [name.strip() for name in value.split("|")] if isinstance(value, str) else value
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Words = Annotated[list[str], BeforeValidator(_words)]
-Trait = Annotated[Literal["read_only", "idempotent", "destructive", "open_world"], BeforeValidator(_trait)]
+Trait = Annotated[TraitName, BeforeValidator(_trait)]
 
 
 class _Entry(BaseModel):
@@ -90,7 +106,7 @@ class CommandEntry(_Entry):
     summary: str = ""
     description: str | None = None
     when_to_use: str = ""
-    annotations: Annotated[list[Trait], BeforeValidator(_listed)] = []
+    annotations: Annotated[list[Trait], BeforeValidator(_traits)] = []
     notes: Texts = []
     params: dict[str, ParamEntry] = {}
     examples: list[ExampleEntry] = []
@@ -105,13 +121,9 @@ class TaskGroupEntry(_Entry):
 
     @classmethod
     def from_short_form(cls, value: Any) -> Any:
-        return (
-            {"description": value}
-            if isinstance(value, str)
-            else {"commands": value}
-            if isinstance(value, list)
-            else value
-        )
+        if isinstance(value, list):
+            return {"commands": value}
+        return {"description": value} if isinstance(value, str) else value
 
 
 class VariableEntry(_Entry):
@@ -186,14 +198,9 @@ def read_overlay(path: Path) -> tuple[Overlay, Document]:
 
 def _numbers_as_written(document: Document, container: Any) -> None:
     """In an overlay `8000` and `1.10` are words. Only a result can be a number."""
-    items = (
-        container.items()
-        if isinstance(container, dict)
-        else enumerate(container)
-        if isinstance(container, list)
-        else ()
-    )
-    for key, item in items:
+    if not isinstance(container, dict | list):
+        return
+    for key, item in container.items() if isinstance(container, dict) else enumerate(container):
         if key == "expected_output":
             continue
         if type(item) in (int, float):
@@ -208,4 +215,4 @@ def _problem(document: Document, error: ErrorDetails) -> Problem:
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "This should")
     if error["type"] == "string_type" and isinstance(error["input"], dict):
         message += ". Put quotes around text that holds ': '"
-    return document.problem(error["loc"], f"{message}.")
+    return document.problem(error["loc"], sentence(message))

@@ -253,6 +253,8 @@ class ToolSpec:
     version: str | None = None
     version_flag: str | None = None
     """The flag that prints the version, if the tool has one."""
+    help_flag: str | None = "--help"
+    """The flag that prints the help, if the tool has one."""
     description: str = ""
     guidance: str = ""
     """The author's own Markdown about the whole tool."""

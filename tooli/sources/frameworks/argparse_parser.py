@@ -72,6 +72,8 @@ _OMITTED = object()
 
 def _ends_program(action: Action) -> bool:
     """Whether it prints the help or the version at once, and does not only store `True`."""
+    if isinstance(action, argparse._HelpAction | argparse._VersionAction):
+        return True
     is_question = action.nargs == 0 and bool({"--help", "--version"} & set(action.option_strings))
     return is_question and not isinstance(action, argparse._StoreConstAction)
 

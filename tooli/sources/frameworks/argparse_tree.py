@@ -13,6 +13,7 @@ from tooli.sources.frameworks.kinds import class_names
 from tooli.sources.frameworks.tree import MAX_DEPTH, Node
 from tooli.sources.frameworks.values import (
     choice_schema,
+    help_flag,
     list_schema,
     long_first,
     schema_of_class,
@@ -58,7 +59,11 @@ def _read(parser: ArgumentParser, name: str, program: str, above: tuple[Argument
         params=with_distinct_names(
             [_param(each, program, *exclusive.get(each, (None, False))) for each in shown]
         ),
-        help=_help(parser, program),
+        help=_help(parser.description, parser, program),
+        epilog=_help(parser.epilog, parser, program),
+        help_flag=help_flag(
+            flag for each in parser._actions if _is_help(each) for flag in each.option_strings
+        ),
         children=list(_children(parser, program, (*above, parser))) if commands else [],
         runs_alone=not (commands and commands.choices),
     )
@@ -91,9 +96,12 @@ def _is_hidden(name: str, listed: dict[str, str | None], metavar: str | None) ->
     return metavar is not None and bool(listed) and name not in re.split(r"[{}\[\]<>,| ]", metavar)
 
 
+def _is_help(action: Action) -> bool:
+    return isinstance(action, argparse._HelpAction) or "--help" in action.option_strings
+
+
 def _is_shown(action: Action) -> bool:
-    is_help = isinstance(action, argparse._HelpAction) or "--help" in action.option_strings
-    return not is_help and (action.help != SUPPRESS or _is_required(action))
+    return not _is_help(action) and (action.help != SUPPRESS or _is_required(action))
 
 
 def _is_required(action: Action) -> bool:
@@ -101,9 +109,9 @@ def _is_required(action: Action) -> bool:
     return action.required and (bool(action.option_strings) or action.nargs not in ("*", argparse.REMAINDER))
 
 
-def _help(parser: ArgumentParser, program: str) -> str:
-    texts = [str(text) for text in (parser.description, parser.epilog) if text and text != SUPPRESS]
-    text = tidy(*(_expand(text, {"prog": program}) if "%(prog)" in text else text for text in texts))
+def _help(written: object, parser: ArgumentParser, program: str) -> str:
+    text = str(written) if written and written != SUPPRESS else ""
+    text = tidy(_expand(text, {"prog": program}) if "%(prog)" in text else text)
     formatter = parser.formatter_class
     if not (isinstance(formatter, type) and issubclass(formatter, argparse.RawDescriptionHelpFormatter)):
         return text

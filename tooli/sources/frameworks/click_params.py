@@ -1,5 +1,6 @@
 """Reads the arguments and options of a Click or Typer command."""
 
+import inspect
 import re
 from dataclasses import replace
 from typing import Any, Literal
@@ -18,15 +19,18 @@ _EXCLUSIVE_GROUPS = {"MutuallyExclusiveOptionGroup", *_GROUPS_THAT_NEED_ONE}
 
 def read_params(command: Any, ctx: Any) -> tuple[ParamSpec, ...]:
     """The visible parameters, but for `--help`. A hidden one is shown if no call works without it."""
-    help_flags = {"--help", *ctx.help_option_names}
     return with_distinct_names(
         [
             _with_option_group(_read(param, ctx), param)
             for param in command.get_params(ctx)
-            if (not getattr(param, "hidden", False) or param.required)
-            and not (param.is_eager and param.opts and help_flags.issuperset(param.opts))
+            if (not getattr(param, "hidden", False) or param.required) and not is_help(param, ctx)
         ]
     )
+
+
+def is_help(param: Any, ctx: Any) -> bool:
+    """Whether it is the option that prints the help, under whatever names the app gave it."""
+    return bool(param.is_eager and param.opts and {"--help", *ctx.help_option_names}.issuperset(param.opts))
 
 
 def deprecation(item: Any) -> str | None:
@@ -82,8 +86,17 @@ def _schema(param: Any, ctx: Any, kind: str, default: object) -> Schema:
         is_plain = param.is_bool_flag and param.opts and (param.secondary_opts or not default)
         return with_default({"type": "boolean"}, default) if is_plain else {"type": "boolean"}
     schema = value_schema(param, ctx)
-    is_private = getattr(param, "hide_input", False) or getattr(param, "show_default", None) is False
+    is_private = getattr(param, "hide_input", False) or _hides_default(param)
     return schema if is_private else with_default(schema, default)
+
+
+def _hides_default(param: Any) -> bool:
+    """Whether the author said `show_default=False`. In Click 8.0 that is what saying nothing gives."""
+    if getattr(param, "show_default", None) is not False:
+        return False
+    option = next((base for base in reversed(type(param).__mro__) if base.__name__ == "Option"), None)
+    keyword = option and inspect.signature(option).parameters.get("show_default")
+    return not keyword or keyword.default is not False or "TyperOption" in class_names(param)
 
 
 def _help(param: Any) -> str:
@@ -93,6 +106,8 @@ def _help(param: Any) -> str:
         notes.append(sentence(f"Default: {shown}"))
     if getattr(param, "prompt", None) and param.prompt_required and not asks_to_confirm(param):
         notes.append("Prompts if not given.")
+    if isinstance(param.envvar, list | tuple) and param.envvar[1:]:
+        notes.append(f"Also read from {', '.join(f'`{name}`' for name in param.envvar[1:])}.")
     return " ".join(filter(None, (sentence(text), *notes))) if notes else text
 
 

@@ -12,6 +12,8 @@ from tooli.sources.frameworks.click_types import converts_harmlessly
 from tooli.sources.frameworks.kinds import class_names
 from tooli.sources.tooli_app import is_placeholder
 
+_ENDING_FLAGS = frozenset({"--version", "--install-completion", "--show-completion"})
+
 
 class _Answered(Exception):
     """The line has `--help`, which ends the program before anything else is checked."""
@@ -105,7 +107,7 @@ def _take_value(param: Any, ctx: Any, given: dict[str, Any], args: list[str]) ->
         if {"--help", *ctx.help_option_names} & set(param.opts):
             raise _Answered
         # Its callback may end the program, as that of `--version` does, so nothing else need be given.
-        if param.callback and (param.is_eager or "--version" in param.opts):
+        if param.callback and (param.is_eager or _ENDING_FLAGS.intersection(param.opts)):
             ctx.may_have_ended = True
     elif converts_harmlessly(param, ctx) and all(map(_is_literal, _words(value))):
         _convert(param, ctx, value)

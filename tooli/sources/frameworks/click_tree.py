@@ -8,11 +8,12 @@ from importlib import import_module
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.sources.frameworks.click_params import asks_to_confirm, deprecation, read_params
+from tooli.sources.frameworks.click_params import asks_to_confirm, deprecation, is_help, read_params
 from tooli.sources.frameworks.click_parser import context_for, is_group
 from tooli.sources.frameworks.help_text import tidy
 from tooli.sources.frameworks.kinds import class_names, kind_of
 from tooli.sources.frameworks.tree import MAX_DEPTH, Node
+from tooli.sources.frameworks.values import help_flag
 
 _RICH_TAG = re.compile(r"(?<!\\)\[(/?)([a-z#][^\[\]]*|(?<=/))\]")
 
@@ -29,14 +30,9 @@ def as_command(app: Any) -> Any:
 
 def declared_name(app: Any, command: Any) -> str | None:
     """A Typer app with one command takes that command's name, which is not the program's."""
-    name = (
-        app.info.name
-        if kind_of(app) == "typer"
-        else None
-        if "TyperCommand" in class_names(command)
-        else command.name
-    )
-    return name if isinstance(name, str) else None
+    if kind_of(app) == "typer":
+        return app.info.name if isinstance(app.info.name, str) else None
+    return None if "TyperCommand" in class_names(command) else command.name
 
 
 def declared_version(command: Any) -> str | None:
@@ -50,6 +46,8 @@ def declared_version(command: Any) -> str | None:
 
 def read_tree(command: Any, name: str, settings: dict[str, Any]) -> Node:
     """The visible commands, as `--help` would list them. No callback runs."""
+    if not hasattr(command, "context_class"):
+        raise InputError("This app runs on Click 7, and tooli reads Click 8.0 and later.")
     return _read(command, name, None, settings, ())
 
 
@@ -66,7 +64,11 @@ def _read(command: Any, name: str, parent: Any, settings: dict[str, Any], above:
             name=name,
             params=tuple(replace(param, help=plain(param.help)) for param in params),
             short_help=plain(tidy(command.short_help)),
-            help=plain(tidy(command.help, command.epilog)),
+            help=plain(tidy(command.help)),
+            epilog=plain(tidy(command.epilog)),
+            help_flag=help_flag(
+                flag for each in command.get_params(ctx) if is_help(each, ctx) for flag in each.opts
+            ),
             children=_children(command, ctx, (*above, command)) if is_group(command) else [],
             runs_alone=not is_group(command)
             or (command.invoke_without_command and not command.no_args_is_help),

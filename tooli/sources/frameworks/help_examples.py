@@ -17,8 +17,7 @@ def move_examples(root: Node, check: Check) -> None:
     """
     mover = _Mover(root, check)
     for node in root.walk():
-        if root.name in node.help:
-            node.help = mover.remaining(node.help)
+        node.help, node.epilog = mover.remaining(node.help), mover.remaining(node.epilog)
 
 
 class _Mover:
@@ -27,6 +26,8 @@ class _Mover:
         self._check = check
 
     def remaining(self, help: str) -> str:
+        if self._root.name not in help:
+            return help
         kept: list[str] = []
         for paragraph in help.split("\n\n"):
             is_announced = bool(kept) and kept[-1].endswith(":")

@@ -1,6 +1,7 @@
 """Tidies authors' help, so that it reads the same on every machine."""
 
 import inspect
+import os
 import re
 import sys
 import textwrap
@@ -14,10 +15,10 @@ _PARAGRAPH_BREAK = re.compile(r"\n(?:[ \t]*\n)+")
 _WORD = re.compile(r"[^\W_]{2}")
 
 
-def tidy(*texts: object) -> str:
-    """Help texts as one, without colours, the indentation of docstrings, or what follows Click's `\\f`."""
-    cleaned = (inspect.cleandoc(_portable(str(text)).partition("\f")[0]) for text in texts if text)
-    paragraphs = (paragraph for text in cleaned for paragraph in _PARAGRAPH_BREAK.split(text))
+def tidy(text: object) -> str:
+    """Help without colours, the indentation of docstrings, or what follows Click's `\\f`."""
+    visible = _portable(str(text or "")).partition("\f")[0]
+    paragraphs = _PARAGRAPH_BREAK.split(inspect.cleandoc(visible))
     return "\n\n".join(filter(str.strip, map(_unmark, paragraphs))).rstrip()
 
 
@@ -43,6 +44,8 @@ def _local_facts() -> list[tuple[re.Pattern[str], str]]:
     # A folder as short as `/usr` or `/app` is more likely something that the author typed.
     folders = {entry: "…" for entry in (sys.prefix, *sys.path) if len(Path(entry).parts) > 2}
     folders.update({str(Path.cwd()): ".", str(Path.home()): "~"})
+    if temporary := os.environ.get("TMPDIR"):
+        folders[temporary] = "$TMPDIR"
     folders.pop("/", None)
     longest_first = sorted(folders, key=len, reverse=True)
     return [

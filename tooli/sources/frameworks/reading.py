@@ -10,10 +10,12 @@ from tooli.sources.frameworks.help_text import without_banner
 from tooli.sources.frameworks.kinds import class_names, kind_of
 from tooli.sources.frameworks.tree import Flattened, Node
 from tooli.sources.interception import Caught
+from tooli.sources.project import Package
 from tooli.spec.arguments import is_switch
 from tooli.spec.model import EnvVar, ToolSpec
 
 _ANONYMOUS = ("app", "cli", "main", "callback", "run", "entry-point", "entrypoint")
+_NO_PACKAGE = Package()
 _VERSION = re.compile(r"\d+(?:\.\d+)+[\w.+-]*(?<![.+-])")
 
 
@@ -26,12 +28,16 @@ class _Read:
     """What the version option prints, where the app holds that as text."""
 
 
-def read_app(caught: Caught, name: str | None, fallback_name: str) -> tuple[ToolSpec, Check]:
+def read_app(
+    caught: Caught, name: str | None, fallback_name: str, package: Package = _NO_PACKAGE
+) -> tuple[ToolSpec, Check]:
     """The spec of an app, and its parser. Without a `name`, it goes by its own, or else by the fallback."""
     read = (_read_argparse if kind_of(caught.app) == "argparse" else _read_click)(caught, name, fallback_name)
     root = read.root
     root.help = without_banner(root.help)
     move_examples(root, read.check)
+    if not (root.help or root.short_help) and package.provides(root.name):
+        root.help = package.summary
 
     flat = Flattened()
     flat.add(root)
@@ -43,7 +49,8 @@ def read_app(caught: Caught, name: str | None, fallback_name: str) -> tuple[Tool
         framework=read.framework,
         version=version and version[0],
         version_flag="--version" if has_version and not refusal(read.check, ["--version"]) else None,
-        description=root.help or root.short_help,
+        help_flag=root.help_flag,
+        description="\n\n".join(filter(None, (root.help or root.short_help, root.epilog))),
         commands=tuple(flat.commands),
         groups=tuple(flat.groups),
         task_groups=flat.ordered_task_groups(),

@@ -19,7 +19,9 @@ class Node:
     params: tuple[ParamSpec, ...]
     short_help: str = ""
     help: str = ""
-    """With its epilog, and with lines that must stay lines indented."""
+    """With lines that must stay lines indented."""
+    epilog: str = ""
+    help_flag: str | None = None
     children: list["Node"] = field(default_factory=list)
     runs_alone: bool = True
     """Whether it does something without a command after it."""
@@ -42,13 +44,13 @@ class Node:
             yield from child.walk()
 
     def summary_and_description(self) -> tuple[str, str]:
-        """One line for listings, and the help that follows it."""
+        """One line for listings, and the help that follows it. An epilog is an aside, and never that line."""
         opening, _, rest = self.help.partition("\n\n")
         if self.short_help and not one_line(opening).startswith(one_line(self.short_help).rstrip(".")):
             opening, rest = self.short_help, self.help
         summary = first_sentence(opening)
         remainder = one_line(opening).removeprefix(summary).strip()
-        return summary, "\n\n".join(filter(None, (remainder, rest)))
+        return summary, "\n\n".join(filter(None, (remainder, rest, self.epilog)))
 
 
 @dataclass

@@ -47,13 +47,22 @@ def list_schema(item: Schema, length: int | None = None) -> Schema:
 
 def with_default(schema: Schema, default: object) -> Schema:
     """The schema with its default, unless there is none, or it belongs to this machine or this day."""
-    value = publishable(default)
-    if value is ABSENT or value is None or value == []:
-        return schema
-    item = schema.get("items", schema)
-    if isinstance(default, Enum) and "enum" in item and value not in item["enum"]:
-        value = default.name if default.name in item["enum"] else str(default)
-    return {**schema, "default": value}
+    choices = schema.get("items", schema).get("enum")
+    value = publishable(_as_chosen(default, choices) if choices else default)
+    return schema if value is ABSENT or value is None or value == [] else {**schema, "default": value}
+
+
+def _as_chosen(default: object, choices: list[Any]) -> object:
+    """The default in the spelling of the choices. One that is none of them only marks that none was made."""
+    if isinstance(default, list | tuple):
+        words = [_as_chosen(each, choices) for each in default]
+        return None if None in words else words
+    if default is None or default in choices:
+        return default
+    spellings = (default.value, default.name, default) if isinstance(default, Enum) else (default,)
+    by_word = {str(choice).casefold(): choice for choice in choices} | {str(each): each for each in choices}
+    words = [word for each in spellings for word in (str(each), str(each).casefold())]
+    return next((by_word[word] for word in words if word in by_word), None)
 
 
 def value_name(metavar: object) -> str:
@@ -64,6 +73,12 @@ def value_name(metavar: object) -> str:
 def long_first(flags: Iterable[str]) -> tuple[str, ...]:
     """The spellings of an option, with those that explain themselves first."""
     return tuple(sorted(flags, key=lambda flag: not flag.startswith("--")))
+
+
+def help_flag(spellings: Iterable[str]) -> str | None:
+    """The one of the help option's spellings to print; None if there is no such option."""
+    flags = sorted(spellings)
+    return "--help" if "--help" in flags else max(flags, key=len, default=None)
 
 
 def with_distinct_names(params: Sequence[ParamSpec]) -> tuple[ParamSpec, ...]:
