@@ -49,7 +49,7 @@ markdown_extensions:
 
 
 def pymdown_extensions(parent: Path) -> Path:
-    """46 pages that use every extension, without the few files that the distribution lacks."""
+    """50 pages that use every extension, without the few files that the distribution lacks."""
     folder = _unpack("pymdown-extensions", "14.1", parent)
     config = (folder / "zensical.yml").read_text(encoding="utf-8")
     config = re.sub(r"(?m)^(theme|extra_css|extra_javascript):\n( .*\n|\n)+", "", config)

@@ -88,6 +88,7 @@ class Site:
         self._navigations.append(nav)
         for file in files:
             if file.is_documentation_page():
+                # An excluded page may share its destination with one that is built.
                 self._files.setdefault(file.dest_uri if file.inclusion.is_included() else file.src_uri, file)
                 if self._is_dirty and file.dest_uri not in self._pages:
                     # Without its HTML, MkDocs renders the page even though it has not changed.

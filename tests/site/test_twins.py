@@ -128,6 +128,12 @@ def test_languages_survive_any_highlighter(tmp_path, highlighter):
     ]
 
 
+def test_the_same_code_in_two_languages_keeps_both(tmp_path):
+    text = "# T\n\n```text\nls\n```\n\n```sh\nls\n```\n\n```pwsh\nls\n```\n"
+
+    assert [info for info, _ in fences(twin(tmp_path, text, "codehilite"))] == ["text", "sh", "pwsh"]
+
+
 def test_merged_cells_keep_their_columns_and_code_in_a_cell_its_layout(tmp_path):
     table = (
         "<table><tr><th colspan=2>A</th><th>B</th></tr><tr><td rowspan=2>a</td><td>b</td><td>c</td></tr>"

@@ -1,6 +1,7 @@
 """The structure of a page: headings, code, lists, admonitions, tabs and footnotes."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, takewhile
 
@@ -26,6 +27,7 @@ class BlockWriter:
     def __init__(self, inline: InlineWriter, fences: Fences) -> None:
         self._inline = inline
         self._fences = fences
+        self._shown: Counter[str] = Counter()
 
     def content(self, node: Node) -> list[str]:
         """The blocks inside `node`, which are to be set apart by empty lines."""
@@ -72,9 +74,9 @@ class BlockWriter:
         text = node.text().removesuffix("\n")
         holders = [holder for holder in (node.css_first("code"), node, node.parent) if holder is not None]
         titles = (holder.attrs.sget("title") for holder in holders)
-        yield syntax.fence(
-            text, self._language(node, holders, text), one_line(next(filter(None, titles), ""))
-        )
+        title = one_line(next(filter(None, titles), ""))
+        yield syntax.fence(text, self._language(node, holders, text), title)
+        self._shown[text] += 1
 
         # A fence cannot hold the cross-references of a signature.
         references = (link for link in node.css("a[href]") if link.text().strip())
@@ -82,13 +84,13 @@ class BlockWriter:
             yield f"See {', '.join(links)}."
 
     def _language(self, node: Node, holders: list[Node], text: str) -> str:
+        if "arithmatex" in classes(node):
+            return "math"
         matches = (_LANGUAGE_CLASS.fullmatch(name) for holder in holders for name in classes(holder))
         language = next((match[1] for match in matches if match), "")
         # Pygments calls every language that it does not know "text".
         if language in ("", "text"):
-            language = self._fences.language_of(text) or language
-        if "arithmatex" in classes(node):
-            return "math"
+            language = self._fences.language_of(text, self._shown[text]) or language
         return language or next((name for name in classes(node) if name not in _NOT_A_LANGUAGE), "")
 
     def _math(self, node: Node) -> Blocks:
@@ -139,17 +141,19 @@ class BlockWriter:
         # Only another marker keeps two lists in a row apart.
         lists_before = takewhile(lambda other: other.tag == node.tag, elements_before(node))
         bullet, delimiter = (("-", "."), ("*", ")"))[sum(1 for _ in lists_before) % 2]
-        items = []
-        for number, item in enumerate(elements, first):
-            marker = f"{number}{delimiter} " if node.tag == "ol" else f"{bullet} "
-            blocks = self.content(item) if item.tag == "li" else self._blocks([item])
-            if item.tag == "li" and (anchor := self._inline.anchor(item)):
-                blocks.append(anchor)
-            is_tight = len(blocks) == 2 and "\n" not in blocks[0] and _CAN_INTERRUPT_TEXT.match(blocks[1])
-            items.append(
-                syntax.indent(("\n" if is_tight else "\n\n").join(blocks), marker, " " * len(marker))
-            )
+        items = [
+            self._item(item, f"{number}{delimiter} " if node.tag == "ol" else f"{bullet} ")
+            for number, item in enumerate(elements, first)
+        ]
         yield ("\n\n" if any("\n\n" in item for item in items) else "\n").join(items)
+
+    def _item(self, node: Node, marker: str) -> str:
+        if node.tag == "li":
+            blocks = [*self.content(node), *filter(None, [self._inline.anchor(node)])]
+        else:
+            blocks = self._blocks([node])
+        is_tight = len(blocks) == 2 and "\n" not in blocks[0] and _CAN_INTERRUPT_TEXT.match(blocks[1])
+        return syntax.indent(("\n" if is_tight else "\n\n").join(blocks), marker, " " * len(marker))
 
     def _table(self, node: Node) -> Blocks:
         if caption := node.css_first("caption"):

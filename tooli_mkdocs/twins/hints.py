@@ -23,14 +23,18 @@ class Fences:
     def __init__(self, sources: list[list[str]]) -> None:
         self._sources = sources
 
-    def language_of(self, code: str) -> str:
-        """The language that the author gave this code; empty if none."""
-        return self._languages.get(_LAYOUT.sub("", code), "")
+    def language_of(self, code: str, repeat: int) -> str:
+        """The language that the author gave this code, which the page has shown `repeat` times before."""
+        languages = self._languages.get(_LAYOUT.sub("", code), [""])
+        return languages[min(repeat, len(languages) - 1)]
 
     @cached_property
-    def _languages(self) -> dict[str, str]:
-        fences = (fence for lines in self._sources for fence in _fences(lines))
-        return {_LAYOUT.sub("", code): language for language, code in fences if language}
+    def _languages(self) -> dict[str, list[str]]:
+        languages: dict[str, list[str]] = {}
+        for lines in self._sources:
+            for language, code in _fences(lines):
+                languages.setdefault(_LAYOUT.sub("", code), []).append(language)
+        return languages
 
 
 def _fences(lines: list[str]) -> Iterator[tuple[str, str]]:
