@@ -97,7 +97,7 @@ threading.Thread(target=time.sleep, args=[600]).start()
         ("from tooli import Tooli; app = Tooli('x')", "shop:app", ["no commands"]),
         ("import click; app = click.Group('x')", "shop:app", ["no commands"]),
         ("import click; a = click.Command('a'); b = click.Command('b')", "shop", ["several apps (a, b)"]),
-        ("def main(): print('usage')", "shop:main", ["without using"]),
+        ("def main(): print('usage')", "shop:main", ["no tooli, Click, Typer or argparse parser answered"]),
         ("def main(name): raise SystemExit(name)", "shop:main", ["missing 1 required"]),
         (TOOLI_APP.replace('["Ada"]', '["Ada", "--loud"]'), "shop:app", ["example 1 of 'greet'", "--loud"]),
     ],
@@ -117,7 +117,7 @@ def test_an_app_that_hangs(tmp_path, monkeypatch):
 
 
 def test_an_example_may_show_a_usage_error(tmp_path):
-    source = TOOLI_APP.replace('["Ada"], "expected_output": "Hello, Ada"', '[], "expected_error": "E1001"')
+    source = TOOLI_APP.replace('["Ada"], "expected_output": "Hello, Ada"', '[], "expected_error": "E1004"')
     write(tmp_path, {"shop.py": source})
     assert load_one(Target("shop.py", folder=tmp_path)).spec.commands[0].examples[0].args == ()
 

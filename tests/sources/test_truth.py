@@ -81,6 +81,21 @@ def test_typers_completion_flags_need_no_command():
     assert "paint --install-completion" in spec_of(app).description
 
 
+@pytest.mark.parametrize("start", ["./paint", "paint.py", "python3 ./paint.py", "python -m paint_it"])
+def test_an_example_may_start_with_the_file_or_the_module(start):
+    parser = argparse.ArgumentParser(epilog=f"Examples:\n  {start} --coats 2\n  {start} --cotas 2")
+    parser.add_argument("--coats")
+    spec = read_app(Caught(parser), "paint", "paint-it")[0]
+    assert [each.args for each in spec.commands[0].examples] == [("--coats", "2")]
+    assert spec.description == ""
+
+
+@pytest.mark.parametrize(("name", "expected"), [(None, ("brush",)), ("uv run paint", ("uv", "run", "paint"))])
+def test_the_program_is_what_is_typed(tmp_path, name, expected):
+    write(tmp_path, {"paint.py": "import click\ndef main(): click.Command('inner')(prog_name='brush')"})
+    assert load_one(Target("paint.py:main", name=name, folder=tmp_path)).spec.program == expected
+
+
 def parser_with_help_as(flag):
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument(flag, action="help")

@@ -40,9 +40,8 @@ def describe_found(found: Found, *, name: str | None, folder: Path) -> tuple[Too
         spec, check = describe_app(app), partial(check_line, app)
         # What is typed is the script's name, whatever the app calls itself.
         if program := name or (scripts[0] if scripts and spec.name not in scripts else None):
-            spec = replace(
-                spec, name=spec.name if app.name and program in scripts else program, program=(program,)
-            )
+            title = spec.name if app.name and program in scripts else program
+            spec = replace(spec, name=title, program=tuple(program.split()))
     else:
         from tooli.sources.frameworks.reading import read_app
 

@@ -117,7 +117,7 @@ def _typer_command(module: ModuleType, file: Path | None, attribute: str | None)
 
 def _no_parser(address: Address, ending: str) -> InputError:
     return InputError(
-        f"{address} {ending} when called with --help, without using a {_FRAMEWORKS} parser.",
+        f"{address} {ending} when called with --help, which no {_FRAMEWORKS} parser answered.",
         suggestion="Point at the app object, or at a function that returns it.",
     )
 

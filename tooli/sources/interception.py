@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -19,6 +20,8 @@ class Caught:
     app: Any
     settings: dict[str, Any] = field(default_factory=dict)
     """What a Click program passed to its context, such as `auto_envvar_prefix`."""
+    program: str | None = None
+    """The `prog_name` that a Click program passed."""
     method: str = "parse_args"
     """How an argparse program parses: it may keep unknown words, or let options come between arguments."""
 
@@ -58,7 +61,9 @@ def _about_to_parse(frame: FrameType) -> Caught | None:
         case "tooli", "__call__":
             return Caught(app)
         case "click", "make_context":
-            return Caught(app, settings=dict(values.get("extra", {})))
+            name = values.get("info_name")
+            program = None if name == Path(sys.argv[0]).name else name
+            return Caught(app, settings=dict(values.get("extra", {})), program=program)
         case "argparse", "print_help":
             return Caught(app)
         case "argparse", method if method in _ARGPARSE_METHODS and frame.f_globals["__name__"] == "argparse":

@@ -9,9 +9,10 @@ Check = Callable[[Sequence[str]], None]
 
 
 def refusal(check: Check, args: Sequence[str]) -> str | None:
-    """Why the parser refuses the words, if it does."""
+    """Why the parser refuses the words, if it does, with the code of that error if it has its own."""
     try:
         check(args)
     except ToolError as error:
-        return error.message
+        is_specific = error.code != error.default_code
+        return f"{error.message} ({error.code})" if is_specific else error.message
     return None

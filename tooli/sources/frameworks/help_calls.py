@@ -17,6 +17,25 @@ _SHELL_SIGN = re.compile(r"[|&;<>()$`*?]|(?<!\S)~")
 _MAX_CONTINUATIONS = 30
 
 
+class Program:
+    """The ways in which help calls a program: `say`, `./say.py`, `python say.py` or `python -m say`."""
+
+    def __init__(self, name: str, module: str) -> None:
+        self.name = name
+        stems = "|".join("[-_]".join(map(re.escape, re.split("[-_]", each))) for each in (name, module))
+        self._stem = re.compile(stems)
+        as_module = rf"python[\d.]* -m (?:{stems})"
+        as_file = rf"(?:python[\d.]* )?(?:\./)?(?:{stems})\.py"
+        self._start = re.compile(rf"^(?:{as_module}|{as_file}|\./(?:{stems}))(?!\S)")
+
+    def is_named_in(self, text: str) -> bool:
+        return self._stem.search(text) is not None
+
+    def called_by_name(self, command: str) -> str:
+        """The command with the program's name in place of any other way to start it."""
+        return self._start.sub(lambda _: self.name, command)
+
+
 @dataclass(frozen=True)
 class HelpLine:
     """One line of help, with its continuations."""
@@ -40,22 +59,22 @@ def is_label(text: str) -> bool:
     return _FILLER.fullmatch(text) is not None
 
 
-def read_lines(paragraph: str, program: str, *, expects_call: bool) -> Iterator[HelpLine]:
+def read_lines(paragraph: str, program: Program, *, expects_call: bool) -> Iterator[HelpLine]:
     """The lines of a paragraph. A call is told from a sentence about the program by how it is set apart."""
     lines = iter(paragraph.split("\n"))
     above = ""
     for line in lines:
         lead = _LEAD.match(line)
         assert lead
-        command = line[lead.end() :]
+        command = program.called_by_name(line[lead.end() :])
         words = command.split()
         is_set_apart = expects_call or lead.end() > 0 or (len(words) > 1 and words[1].startswith("-"))
         is_sentence = re.search(r"[a-z][.,:]$", line) and not lead["prompt"]
-        may_call = words[:1] in ([program], ["echo"]) or f"| {program} " in command
+        may_call = words[:1] in ([program.name], ["echo"]) or f"| {program.name} " in command
         if may_call and is_set_apart and not is_sentence:
             rest = _continuation(command, lines)
             command = command.removesuffix("`") if lead["prompt"] == "`" else command + rest
-            yield _read_call(line + rest, command, program, above)
+            yield _read_call(line + rest, command, program.name, above)
             expects_call, above = True, ""
         else:
             yield (prose := HelpLine(line))

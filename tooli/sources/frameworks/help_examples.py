@@ -4,34 +4,36 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tooli.sources.frameworks.checking import Check, refusal
-from tooli.sources.frameworks.help_calls import HelpLine, is_label, read_lines
+from tooli.sources.frameworks.help_calls import HelpLine, Program, is_label, read_lines
 from tooli.sources.frameworks.help_text import keep_lines
 from tooli.sources.frameworks.tree import Node
 from tooli.spec.model import Example
 
 
-def move_examples(root: Node, check: Check) -> None:
+def move_examples(root: Node, check: Check, module: str) -> None:
     """Give each command the calls of it that any help shows, and take them out of that help.
 
     A line that the parser refuses is dropped, since it would not run. One that prose leans on stays as well.
+    A call may also start with the program's file or `module`.
     """
-    mover = _Mover(root, check)
+    mover = _Mover(root, check, Program(root.name, module))
     for node in root.walk():
         node.help, node.epilog = mover.remaining(node.help), mover.remaining(node.epilog)
 
 
 class _Mover:
-    def __init__(self, root: Node, check: Check) -> None:
+    def __init__(self, root: Node, check: Check, program: Program) -> None:
         self._root = root
+        self._program = program
         self._check = check
 
     def remaining(self, help: str) -> str:
-        if self._root.name not in help:
+        if not self._program.is_named_in(help):
             return help
         kept: list[str] = []
         for paragraph in help.split("\n\n"):
             is_announced = bool(kept) and kept[-1].endswith(":")
-            lines = list(read_lines(paragraph, self._root.name, expects_call=is_announced))
+            lines = list(read_lines(paragraph, self._program, expects_call=is_announced))
             if not any(line.calls for line in lines):
                 kept.append(paragraph)
                 continue

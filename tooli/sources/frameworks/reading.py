@@ -35,7 +35,7 @@ def read_app(
     read = (_read_argparse if kind_of(caught.app) == "argparse" else _read_click)(caught, name, fallback_name)
     root = read.root
     root.help = without_banner(root.help)
-    move_examples(root, read.check)
+    move_examples(root, read.check, fallback_name)
     if not (root.help or root.short_help) and package.provides(root.name):
         root.help = package.summary
 
@@ -45,7 +45,7 @@ def read_app(
     version = _VERSION.search(read.version or "")
     spec = ToolSpec(
         name=root.name,
-        program=(root.name,),
+        program=tuple(root.name.split()),
         framework=read.framework,
         version=version and version[0],
         version_flag="--version" if has_version and not refusal(read.check, ["--version"]) else None,
@@ -73,7 +73,8 @@ def _read_click(caught: Caught, name: str | None, fallback_name: str) -> _Read:
 
     command = click_tree.as_command(caught.app)
     is_typer = bool({"TyperCommand", "TyperGroup"} & class_names(command))
-    name = name or _own_name(click_tree.declared_name(caught.app, command)) or fallback_name
+    declared = _own_name(caught.program) or _own_name(click_tree.declared_name(caught.app, command))
+    name = name or declared or fallback_name
     root = click_tree.read_tree(command, name, caught.settings)
     check = click_parser.LineCheck(command, name, caught.settings)
     return _Read("typer" if is_typer else "click", root, check, click_tree.declared_version(command))
