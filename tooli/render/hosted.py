@@ -1,8 +1,9 @@
 """A part of a tool, for a host that makes headings itself: they go in its contents and can be linked to."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 
 from tooli.errors import InputError, ToolError
@@ -11,7 +12,6 @@ from tooli.render.markdown import emit
 from tooli.render.outline import Authored, Block, Paragraph, Section, Strong
 from tooli.render.parts import part_outline
 from tooli.render.paths import Distinct, anchors
-from tooli.spec import lines
 from tooli.spec.model import ToolSpec
 from tooli.spec.text import slug
 
@@ -46,12 +46,18 @@ class Heading:
     """The command, if this section is its full description."""
 
 
-def references(spec: ToolSpec) -> dict[str, Reference]:
+def references(spec: ToolSpec) -> Mapping[str, Reference]:
     """How to link to each command, by its name. Every host uses the same names."""
-    ids = anchors(f"{spec.name} {lines.label(spec, command)}" for command in spec.commands)
+    return _references(spec.name, tuple(command.name for command in spec.commands))
+
+
+@lru_cache(maxsize=8)  # A site may have a block for each command.
+def _references(tool: str, commands: tuple[str, ...]) -> Mapping[str, Reference]:
+    # A tool's bare name is often the anchor of its Python package.
+    ids = anchors(f"{tool} {command or tool}" for command in commands)
     return {
-        command.name: Reference(f"{spec.name} {command.name}".strip(), anchor)
-        for command, anchor in zip(spec.commands, ids, strict=True)
+        command: Reference(f"{tool} {command}".strip(), anchor)
+        for command, anchor in zip(commands, ids, strict=True)
     }
 
 
@@ -99,7 +105,9 @@ class HostPage:
                 is_authored = any(isinstance(block, Authored) for block in blocks)
                 yield emit(blocks + definitions * is_authored, self._dialect)
 
-    def _heading(self, spec: ToolSpec, section: Section, level: int, linked: dict[str, Reference]) -> Heading:
+    def _heading(
+        self, spec: ToolSpec, section: Section, level: int, linked: Mapping[str, Reference]
+    ) -> Heading:
         kind, _, name = section.id.partition("=")
         reference = linked.get(name) if kind == "command" else None
         markdown = emit([Paragraph(section.title)], self._dialect)
