@@ -19,6 +19,7 @@ __all__ = [
     "SecretInput",
     "StdinOr",
     "Tooli",
+    "__version__",
     "command",
     "dry_run_support",
     "estimate_skill_tokens",
