@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Unpack, overload
 
 from tooli.errors import InternalError, reject_unknown
-from tooli.runtime.command import Command, Function, check_options
+from tooli.runtime.command import Command, check_options
 from tooli.runtime.markers import AppOptions, CommandOptions
 from tooli.runtime.params import Param, dashed
 
 if TYPE_CHECKING:
+    from tooli.runtime.command import Function
     from tooli.runtime.outcome import Outcome
     from tooli.spec.model import ToolSpec
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from tooli.errors import AuthError, InputError, Suggestion, ToolError
+from tooli.errors import InputError
 from tooli.runtime.check import Mismatch, item_schema
 from tooli.runtime.command import Command
 from tooli.runtime.context import Context
-from tooli.runtime.params import ABSENT, REQUIRED, Param
+from tooli.runtime.params import ABSENT, Param
 from tooli.runtime.request import Request
 from tooli.runtime.signature import call_hook
 from tooli.runtime.words import from_words
@@ -37,24 +37,11 @@ def bind(command: Command, request: Request, context: Context) -> dict[str, Any]
     return values
 
 
-def missing(param: Param, invocation: str) -> ToolError:
-    """The error for a required parameter that was not given."""
-    if param.secret:
-        fix = f"Set {param.envvar}, or pass {param.flags[0]} FILE."
-        return AuthError(f"The secret '{param.name}' is missing. {fix}", "E2001", fix, field=param.name)
-    ways = [f"Give {param.label}"]
-    ways += ["pipe the data in"] if param.stdin else []
-    ways += [f"set {param.envvar}"] if param.envvar else []
-    suggestion = Suggestion(fix=", or ".join(ways) + ".", example=f"{invocation} --help")
-    kind = "argument" if param.positional else "option"
-    return InputError(f"Missing {kind} {param.label}.", "E1004", suggestion, field=param.name)
-
-
 def _value(param: Param, request: Request, context: Context) -> Any:
     if param.secret and param in request.files:
         from tooli.runtime.stdin import read_secret
 
-        return _from_text(param, read_secret(request.files[param]), context)
+        return from_text(param, read_secret(request.files[param]), context)
     if param.stdin:
         from tooli.runtime.stdin import read_param
 
@@ -64,14 +51,18 @@ def _value(param: Param, request: Request, context: Context) -> Any:
         return _convert(param, request.values[param], context)
     if param.envvar and (text := os.environ.get(param.envvar)):
         try:
-            return _from_text(param, text, context)
+            return from_text(param, text, context)
         except Mismatch as mismatch:
             raise Mismatch(f"{mismatch} (from {param.envvar})") from None
     if param.options.get("prompt") and context.caller.interactive:
-        return _prompt(param, context)
+        from tooli.runtime.prompts import prompt_for
+
+        return prompt_for(param, context)
     if param.required:
-        raise missing(param, request.route.invocation)
-    return _default(param, context)
+        from tooli.runtime.mistakes import missing_value
+
+        raise missing_value(param, request.route)
+    return default_of(param, context)
 
 
 def _convert(param: Param, value: Any, context: Context) -> Any:
@@ -80,7 +71,8 @@ def _convert(param: Param, value: Any, context: Context) -> Any:
     return param.type.convert(value)
 
 
-def _from_text(param: Param, text: str, context: Context) -> Any:
+def from_text(param: Param, text: str, context: Context) -> Any:
+    """The value that a variable, a file or an answer spells."""
     if param.secret:
         context.mask(text)
     words = [text]
@@ -90,7 +82,8 @@ def _from_text(param: Param, text: str, context: Context) -> Any:
     return param.type.convert(from_words(words, param.schema))
 
 
-def _default(param: Param, context: Context) -> Any:
+def default_of(param: Param, context: Context) -> Any:
+    """The value of a parameter that was not given."""
     factory = param.options.get("default_factory")
     default = factory() if factory else param.default
     if param.secret and isinstance(default, str):
@@ -104,28 +97,6 @@ def _default(param: Param, context: Context) -> Any:
         except Mismatch:
             return default
     return default.copy() if isinstance(default, list | dict | set) else default
-
-
-def _prompt(param: Param, context: Context) -> Any:
-    prompt, ask = param.options["prompt"], context.caller.ask
-    hidden = param.secret or param.options.get("hide_input", False)
-    question = prompt if isinstance(prompt, str) else param.name.replace("_", " ").capitalize()
-    if param.kind == "flag":
-        question += " [Y/n]" if param.default is True else " [y/N]"
-    elif not hidden and param.default not in (REQUIRED, ABSENT, None):
-        question += f" [{getattr(param.default, 'value', param.default)}]"
-    complaint = ""
-    while True:
-        answer = ask(complaint + question, hidden=hidden)
-        if not answer and not param.required:
-            return _default(param, context)
-        if param.options.get("confirmation_prompt") and answer != ask("Again", hidden=hidden):
-            complaint = "The two answers differ.\n"
-        elif answer:
-            try:
-                return _from_text(param, answer, context)
-            except Mismatch as mismatch:
-                complaint = "That is not valid.\n" if hidden else f"Invalid value: {mismatch}\n"
 
 
 def _through_callback(callback: Any, param: Param, value: Any, context: Context) -> Any:

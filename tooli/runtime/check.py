@@ -7,7 +7,6 @@ longer to import than a whole call may last.
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -105,6 +104,8 @@ def alternatives(schema: Schema) -> list[Schema]:
 
 def without_null(schema: Schema) -> Schema:
     """The `X` of an optional `X`; any other schema as it is."""
+    if isinstance(schema.get("type"), str) and "anyOf" not in schema and "oneOf" not in schema:
+        return schema
     members = [member for member in alternatives(schema) if member.get("type") != "null"]
     return members[0] if len(members) == 1 else schema
 
@@ -157,6 +158,8 @@ def _multiple(value: Any, schema: Schema, keyword: str, definitions: Schema | No
 
 
 def _pattern(value: Any, schema: Schema, keyword: str, definitions: Schema | None) -> None:
+    import re
+
     if isinstance(value, str) and not re.search(schema["pattern"], value):
         raise expected(f"text that matches {schema['pattern']}", value)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar, Unpack, get_origin
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_origin
 
 from tooli.errors import InternalError, reject_unknown
 from tooli.runtime.check import Schema, alternatives, item_schema
@@ -13,7 +13,8 @@ from tooli.runtime.params import Param
 from tooli.runtime.signature import Signature
 from tooli.runtime.types import STREAMS, TypeCompiler, unwrap
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RESERVED_FLAGS = ("--json", "--help", "--schema")
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, ExitStack
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tooli.errors import InputError, Suggestion
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from tooli.runtime.request import Request
 
 Item = TypeVar("Item")
-
-current_dry_run: ContextVar[DryRun | None] = ContextVar("current_dry_run", default=None)
 
 
 class Caller:
@@ -121,8 +119,9 @@ class Context:
 
 def active_dry_run() -> DryRun | None:
     """The dry run that the calling code is part of."""
-    dry_run = current_dry_run.get()
-    return dry_run if dry_run and dry_run.covers_this_thread() else None
+    # There is none before its module is loaded, which an ordinary call has no time for.
+    current = getattr(sys.modules.get("tooli.runtime.dry_run"), "current_dry_run", None)
+    return current() if current else None
 
 
 def record_dry_action(action: str, target: object, details: dict[str, Any] | None = None) -> bool:

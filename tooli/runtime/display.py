@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from tooli.runtime.jsonable import to_json
+from tooli.runtime.mistakes import missing_command
 from tooli.runtime.outcome import Outcome
 from tooli.runtime.output import json_line
 from tooli.runtime.route import Route
@@ -40,9 +42,7 @@ def _show_result(outcome: Outcome, format: str, terminal: Terminal) -> None:
     if format in ("jsonl", "csv"):
         stream_rows(result if isinstance(result, list) else [result], format, terminal)
     elif (
-        isinstance(outcome.returned, bytes)
-        and not terminal.on_screen
-        and result == _encoded(outcome.returned)
+        isinstance(outcome.returned, bytes) and not terminal.on_screen and result == to_json(outcome.returned)
     ):
         out.flush()
         out.buffer.write(outcome.returned)
@@ -55,12 +55,6 @@ def _show_result(outcome: Outcome, format: str, terminal: Terminal) -> None:
         stream_rows(result, format, terminal)
     elif result:
         _print_with_rich(result, terminal)
-
-
-def _encoded(content: bytes) -> Any:
-    from tooli.runtime.jsonable import to_json
-
-    return to_json(content)
 
 
 def _remarks(outcome: Outcome, route: Route, terminal: Terminal) -> Iterator[str]:
@@ -77,7 +71,7 @@ def _remarks(outcome: Outcome, route: Route, terminal: Terminal) -> Iterator[str
         yield paint(DIM, f"There is more: add --cursor {meta['next_cursor']}")
     if error is None or (isinstance(outcome.raised, SystemExit) and isinstance(outcome.raised.code, int)):
         return  # A command that exits with a status has said what it wanted to.
-    if route.command is None and error.message == route.missing_command().message:
+    if route.command is None and error.message == missing_command(route).message:
         from tooli.runtime.help import help_text
 
         yield help_text(route, color=terminal.color and sys.stderr.isatty())

@@ -12,12 +12,14 @@ import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from tooli.errors import InternalError
-from tooli.runtime.context import active_dry_run, current_dry_run
+
+_current: ContextVar[DryRun | None] = ContextVar("dry_run", default=None)
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
 
@@ -45,28 +47,24 @@ class DryRun:
 
     def __init__(self) -> None:
         self.plan: list[dict[str, Any]] = []
-        self._entered = False
+        self.entered = False
         self._temporary: set[Path] = set()
         self._violation: InternalError | None = None
 
     def __enter__(self) -> Self:
         _install_guard()
-        self._outer = active_dry_run()
-        self._token = current_dry_run.set(self)
-        self._entered = True
+        self._outer = current_dry_run()
+        self._token = _current.set(self)
+        self.entered = True
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._entered = False
-        current_dry_run.reset(self._token)
+        self.entered = False
+        _current.reset(self._token)
         if self._outer:
             self._outer.plan += self.plan
         if self._violation:  # Reported even if the command caught it.
             raise self._violation
-
-    def covers_this_thread(self) -> bool:
-        """Work that outlives the command stays dry, except in a daemon, which may serve later calls."""
-        return self._entered or not threading.current_thread().daemon
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("tempfile.mkstemp", "tempfile.mkdtemp"):
@@ -108,6 +106,12 @@ class DryRun:
         raise self._violation
 
 
+def current_dry_run() -> DryRun | None:
+    """Work that outlives the command stays dry, except in a daemon thread, which may serve later calls."""
+    dry_run = _current.get()
+    return dry_run if dry_run and (dry_run.entered or not threading.current_thread().daemon) else None
+
+
 @cache
 def _install_guard() -> None:
     tempfile.gettempdir()  # Its first call writes a probe file.
@@ -128,7 +132,7 @@ def _install_guard() -> None:
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    dry_run = active_dry_run()
+    dry_run = current_dry_run()
     if not (dry_run and (event in _CHANGES or event.startswith("tempfile."))):
         return
     # The import system may keep its bytecode caches up to date.
@@ -137,13 +141,13 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _within_current_dry_run(work: Callable[..., Any]) -> Callable[..., Any]:
-    dry_run = active_dry_run()
+    dry_run = current_dry_run()
 
     def run(*args: Any, **keywords: Any) -> Any:
-        token = current_dry_run.set(dry_run)
+        token = _current.set(dry_run)
         try:
             return work(*args, **keywords)
         finally:
-            current_dry_run.reset(token)
+            _current.reset(token)
 
     return run

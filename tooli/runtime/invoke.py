@@ -54,7 +54,9 @@ def invoke(request: Request, caller: Caller) -> Outcome:
     """Run a request. Every failure but Ctrl-C becomes the outcome's error."""
     route = request.route
     if route.command is None:
-        return Outcome(meta_of(route), route.missing_command())
+        from tooli.runtime.mistakes import missing_command
+
+        return Outcome(meta_of(route), missing_command(route))
     return _Invocation(route.command, request, caller).run()
 
 

@@ -1,13 +1,23 @@
-"""What an author writes in a signature or a decorator. These only hold data.
+"""What an author writes in a signature or a decorator. These only hold data."""
 
-Annotations are not postponed here: a TypedDict would compile each of them, on every start.
-"""
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal, Never, TypeAlias, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Never, TypeAlias, TypeVar, Unpack
 
-from tooli.annotations import Behavior
 from tooli.errors import reject_unknown
+
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from tooli.annotations import Behavior
+else:
+
+    class TypedDict(dict):
+        """We need only the keys. The real one would build and check each key's type on every start."""
+
+        def __init_subclass__(cls, total): ...
+
 
 ANY = "<any>"
 """In an example's `expected_output`, stands for a value or a piece of text that varies."""

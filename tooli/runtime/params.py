@@ -74,18 +74,14 @@ class Param:
         self.flags, self.negative_flags = self._spellings(flags)
 
     def _spellings(self, declared: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        pairs = [[half.strip() for half in flag.split("/")] for flag in declared]
-        flags = [pair[0] for pair in pairs if pair[0]]
-        negatives = [pair[1] for pair in pairs if len(pair) > 1]
-        if wrong := [flag for flag in flags + negatives if not flag.startswith("-")]:
-            raise TypeError(f"the flag {wrong[0]!r} must start with a dash")
-        if not any(flag.startswith("--") for flag in flags):
-            flags.append(f"--{dashed(self.name)}{'-file' if self.secret else ''}")
+        flags, negatives = _halves(declared)
+        if not (flags and _is_long(flags[0])):
+            flags.insert(0, f"--{dashed(self.name)}")
             if self.kind == "flag" and not negatives and not self.name.startswith("no_"):
                 negatives.append(f"--no-{dashed(self.name)}")
         if self.secret:
-            flags = [flag.removesuffix("-file") + "-file" for flag in flags if flag.startswith("--")]
-        return _long_first(flags), _long_first(negatives)
+            flags = [flag.removesuffix("-file") + "-file" for flag in flags if _is_long(flag)]
+        return tuple(flags), tuple(negatives)
 
     @property
     def metavar(self) -> str:
@@ -108,5 +104,19 @@ class Param:
         )
 
 
-def _long_first(flags: list[str]) -> tuple[str, ...]:
-    return tuple(sorted(flags, key=lambda flag: not flag.startswith("--")))
+def _halves(declared: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The two sides of spellings such as `--color/--no-color`, each with its long flags first."""
+    halves: tuple[list[str], list[str]] = [], []
+    for spelling in declared:
+        for side, flag in zip(halves, map(str.strip, spelling.split("/")), strict=False):
+            if flag.startswith("-"):
+                side.append(flag)
+            elif flag:
+                raise TypeError(f"the flag {flag!r} must start with a dash")
+    for side in halves:
+        side.sort(key=_is_long, reverse=True)
+    return halves
+
+
+def _is_long(flag: str) -> bool:
+    return flag.startswith("--")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tooli.errors import InputError, Suggestion, ToolError, nearest
+from tooli.errors import ToolError
 from tooli.runtime.app import Tooli
 from tooli.runtime.flags import GLOBAL_FLAGS, QUESTIONS
 from tooli.runtime.params import Param
@@ -98,7 +98,9 @@ class CommandLine:
             self.route, self.awaiting = default, None
             return True
         if word is not None:
-            raise route.unknown_command(word)
+            from tooli.runtime.mistakes import unknown_command
+
+            raise unknown_command(word, route)
         if shared and (route.app.runs_without_command or self._has_eager_param()):
             self.route = Route(route.root, route.groups, shared)
         return False
@@ -162,20 +164,14 @@ class CommandLine:
             if taken:
                 self.given.append((param, param.name, taken))
             if len(taken) % param.arity:
-                self._fail(f"{param.label} takes {param.arity} values.", param.name)
+                self._wrong_count(param, param.label)
             if waiting is None and (param.repeated or len(taken) < count):
                 waiting = param
         self.awaiting = self.awaiting or waiting
         if values[start:]:
-            self._unexpected(values[start])
+            from tooli.runtime.mistakes import unexpected_argument
 
-    def _unexpected(self, word: str) -> None:
-        if secret := next((param for param in self.route.params if param.secret), None):
-            # The word is not repeated: it may be the secret itself, typed by mistake.
-            fix = f"A secret is never typed: set {secret.envvar}, or pass {secret.flags[0]} FILE."
-            self._fail("There is one argument too many.", "arguments", fix)
-        else:
-            self._fail(f"Unexpected argument '{word}'.", "arguments", "Quote a value that holds spaces.")
+            self.error = self.error or unexpected_argument(values[start], self.route)
 
     def _next_value(self) -> str | None:
         """Read flags up to the next word that is not one, and return that word."""
@@ -216,7 +212,7 @@ class CommandLine:
             return self._unknown(typed)
         words = [] if attached is None else [attached]
         if words and not param.arity and (param.kind == "count" or flag in param.negative_flags):
-            return self._fail(f"{flag} takes no value.", param.name)
+            return self._wrong_count(param, flag)
         while len(words) < param.arity:
             if self._position == len(self.words):
                 self.awaiting = param
@@ -224,25 +220,16 @@ class CommandLine:
                 words.append(self.words[self._position])
                 self._position += 1
                 continue
-            needs = "a value" if param.arity == 1 else f"{param.arity} values"
-            fix = f"Put it after {flag}. Write one that starts with a dash as {param.flags[0]}=VALUE."
-            return self._fail(f"{flag} needs {needs}.", param.name, fix)
+            return self._wrong_count(param, flag)
         self.given.append((param, flag, words))
         return None
 
     def _unknown(self, flag: str) -> None:
-        if self.error:
-            return
-        visible = [known for known, param in self.flags.items() if not param.options.get("hidden")]
-        # Dashes are left out of the comparison, or every flag would resemble every other.
-        by_name = {known.lstrip("-"): known for known in visible if known.startswith("--")}
-        match = by_name.get(nearest(flag.lstrip("-"), by_name) or "")
-        if match:
-            self._fail(f"Unknown option '{flag}'. Did you mean '{match}'?", flag, f"Use {match}.")
-        else:
-            self._fail(f"Unknown option '{flag}'.", flag, "Put -- before a value that starts with a dash.")
+        from tooli.runtime.mistakes import unknown_flag
 
-    def _fail(self, message: str, field: str, advice: str = "") -> None:
-        fix = advice or "Compare the line with the command's --help."
-        suggestion = Suggestion(fix=fix, example=f"{self.route.invocation} --help")
-        self.error = self.error or InputError(message, "E1002", suggestion, field=field)
+        self.error = self.error or unknown_flag(flag, self.flags, self.route)
+
+    def _wrong_count(self, param: Param, label: str) -> None:
+        from tooli.runtime.mistakes import wrong_count
+
+        self.error = self.error or wrong_count(param, label, self.route)

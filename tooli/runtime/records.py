@@ -11,7 +11,9 @@ from types import NoneType
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from tooli.runtime.check import Mismatch, Schema
-from tooli.runtime.types import Builder, ValueType, build_part, guarded, unchanged, union_members
+from tooli.runtime.containers import build_part
+from tooli.runtime.scalars import guarded
+from tooli.runtime.types import Builder, ValueType, unchanged, union_members
 
 if TYPE_CHECKING:
     from tooli.runtime.types import TypeCompiler

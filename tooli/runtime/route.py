@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tooli.errors import InputError, Suggestion, nearest
 from tooli.runtime.app import Group, Lazy, Tooli
 from tooli.runtime.command import Command
 from tooli.runtime.params import Param
@@ -93,26 +92,6 @@ class Route:
             if route and not (route.command and route.command.options.get("hidden")):
                 yield from route.walk()
 
-    def unknown_command(self, word: str) -> InputError:
-        from tooli.runtime.built_ins import built_ins
-
-        match = nearest(word, [*self.entries(), *([] if self.groups else built_ins().entries)])
-        if match is None:
-            return self._command_error(f"Unknown command '{word}'.")
-        suggestion = Suggestion(fix=f"Use '{match}'.", example=f"{self.invocation} {match} --help")
-        return InputError(
-            f"Unknown command '{word}'. Did you mean '{match}'?", "E1001", suggestion, field="command"
-        )
-
-    def missing_command(self) -> InputError:
-        return self._command_error("No command was given.")
-
-    def _command_error(self, message: str) -> InputError:
-        names = list(self.entries())
-        listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
-        suggestion = Suggestion(fix=f"Use one of: {listed}.", example=f"{self.invocation} --help")
-        return InputError(message, "E1001", suggestion, field="command")
-
 
 def find(app: Tooli, name: str) -> Route:
     """The route that words such as `tag list` name. Raises `InputError` if there is none."""
@@ -120,7 +99,9 @@ def find(app: Tooli, name: str) -> Route:
     for word in name.split():
         following = None if route.command else route.step(word) or route.step(word.replace("_", "-"))
         if following is None:
-            raise route.unknown_command(word)
+            from tooli.runtime.mistakes import unknown_command
+
+            raise unknown_command(word, route)
         route = following
     return route
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from tooli.runtime.check import Schema, check
-from tooli.runtime.types import Builder, ValueType, guarded
+from tooli.runtime.check import Mismatch, expected
+from tooli.runtime.constraints import within_limits
+from tooli.runtime.types import Builder, ValueType
 
 if TYPE_CHECKING:
     from tooli.runtime.types import TypeCompiler
@@ -37,17 +38,18 @@ def scalar_type(compiler: TypeCompiler, kind: Any) -> ValueType | None:
     return None
 
 
-def within_limits(build: Builder, schema: Schema) -> Builder:
-    """Apply a schema's range to a decimal, which is text to the checker."""
-    limits = {keyword: bound for keyword, bound in schema.items() if keyword.endswith("imum")}
+def guarded(parse: Builder, what: str | None = None) -> Builder:
+    """`parse`, with its refusal of a value turned into a `Mismatch`."""
 
-    def build_in_range(value: Any) -> Any:
-        number = build(value)
-        if number is not None:
-            check(float(number), limits)
-        return number
+    def build(value: Any) -> Any:
+        try:
+            return parse(value)
+        except Mismatch:
+            raise
+        except (ValueError, ArithmeticError) as error:
+            raise (expected(what, value) if what else Mismatch(str(error))) from None
 
-    return build_in_range
+    return build
 
 
 def _decimal(compiler: TypeCompiler, kind: Any) -> ValueType:

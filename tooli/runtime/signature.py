@@ -48,6 +48,7 @@ class Signature:
         self._defaults = dict(zip(names[:count][::-1], (original.__defaults__ or ())[::-1], strict=False))
         self._defaults.update(original.__kwdefaults__ or {})
         self._annotations = _annotations(original)
+        self._hints: dict[str, Any] = {}
         self._globals = original.__globals__
         self._locals = {"Context": self._globals.get("Context", Context), **(local_names or {})}
 
@@ -55,8 +56,10 @@ class Signature:
         """One annotation, evaluated alone so that one which fails does not take the others with it."""
         if name not in self._annotations:
             return None
-        holder = SimpleNamespace(__annotations__={name: self._annotations[name]})
-        return get_type_hints(holder, self._globals, self._locals, include_extras=True)[name]
+        if name not in self._hints:
+            holder = SimpleNamespace(__annotations__={name: self._annotations[name]})
+            self._hints |= get_type_hints(holder, self._globals, self._locals, include_extras=True)
+        return self._hints[name]
 
     def wants_context(self, name: str) -> bool:
         hint = self.hint(name)

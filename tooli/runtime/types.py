@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections import abc
 from collections.abc import Callable, Iterable
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from tooli.runtime.check import PYTHON_TYPES, Mismatch, Schema, check, expected, fits, without_null
+from tooli.runtime.check import PYTHON_TYPES, Mismatch, Schema, check, expected, fits
 from tooli.runtime.jsonable import to_json
-from tooli.runtime.markers import ParamOptions
+from tooli.runtime.markers import Argument, Option, ParamOptions
 from tooli.runtime.output import Document
 
 Builder = Callable[[Any], Any]
@@ -24,9 +23,7 @@ STREAMS = (
     abc.AsyncIterable,
     abc.AsyncGenerator,
 )
-_LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Collection, *STREAMS)
-_SETS = (set, frozenset, abc.Set, abc.MutableSet)
-_DICTS = (dict, abc.Mapping, abc.MutableMapping)
+_HOMES_OF_CONTAINERS = ("builtins", "collections.abc")
 _SIMPLE: dict[Any, tuple[str, Builder | None]] = {
     str: ("string", None),
     int: ("integer", int),
@@ -34,16 +31,6 @@ _SIMPLE: dict[Any, tuple[str, Builder | None]] = {
     bool: ("boolean", None),
     NoneType: ("null", None),
     None: ("null", None),
-}
-_CONSTRAINTS = {
-    "ge": "minimum",
-    "le": "maximum",
-    "gt": "exclusiveMinimum",
-    "lt": "exclusiveMaximum",
-    "multiple_of": "multipleOf",
-    "pattern": "pattern",
-    "min_length": "minLength",
-    "max_length": "maxLength",
 }
 
 
@@ -121,16 +108,18 @@ class TypeCompiler:
 
     def part(self, annotation: Any) -> ValueType:
         inner, metadata = unwrap(annotation)
+        if all(isinstance(item, Argument | Option) for item in metadata):
+            return self._bare(inner)
+        from tooli.runtime.constraints import constrained
+
         # A pydantic Field keeps its constraints in a list of its own.
         metadata = [each for item in metadata for each in (item, *getattr(item, "metadata", ()))]
         validators = [item for item in metadata if hasattr(item, "__get_pydantic_core_schema__")]
         if validators:
             from tooli.runtime.records import pydantic_type
 
-            value_type = pydantic_type(self, Annotated[inner, *validators])
-        else:
-            value_type = self._bare(inner)
-        return _constrained(value_type, metadata) if metadata else value_type
+            return constrained(pydantic_type(self, Annotated[inner, *validators]), metadata)
+        return constrained(self._bare(inner), metadata)
 
     def _bare(self, annotation: Any) -> ValueType:
         kind, arguments = get_origin(annotation) or annotation, get_args(annotation)
@@ -140,17 +129,16 @@ class TypeCompiler:
             return _union([self.part(member) for member in arguments])
         if kind is Literal:
             return self._choice(arguments)
-        if kind is tuple and arguments and arguments[-1] is not ...:
-            return _tuple([self.part(argument) for argument in arguments])
-        if kind is tuple or kind in _LISTS or kind in _SETS:
-            return _collection(kind, self.part(arguments[0] if arguments else Any))
-        if kind in _DICTS:
-            key, item = arguments or (str, Any)
-            return _mapping(self.part(key), self.part(item))
+        if getattr(kind, "__module__", "") in _HOMES_OF_CONTAINERS and kind not in _SIMPLE:
+            from tooli.runtime.containers import container_type
+
+            return container_type(self, kind, arguments) or self._single(annotation)
         return self._single(annotation)
 
     def _single(self, annotation: Any) -> ValueType:
         if (parser := self.options.get("parser")) and annotation is not NoneType:
+            from tooli.runtime.scalars import guarded
+
             return ValueType({"type": "string"}, guarded(parser))
         if annotation is Document:
             return ValueType({"type": "string"})
@@ -160,7 +148,7 @@ class TypeCompiler:
             return ValueType({"type": name, **limits}, build or unchanged)
         if isinstance(annotation, type) and issubclass(annotation, Enum):
             return self._choice(annotation)
-        if isinstance(annotation, type) and issubclass(annotation, os.PathLike):
+        if isinstance(annotation, type) and hasattr(annotation, "__fspath__"):
             return self._path(annotation)
         from tooli.runtime.records import record_type
         from tooli.runtime.scalars import scalar_type
@@ -202,28 +190,6 @@ class TypeCompiler:
         return ValueType({"type": "string", "format": "path"}, build)
 
 
-def guarded(parse: Builder, what: str | None = None) -> Builder:
-    """`parse`, with its refusal of a value turned into a `Mismatch`."""
-
-    def build(value: Any) -> Any:
-        try:
-            return parse(value)
-        except Mismatch:
-            raise
-        except (ValueError, ArithmeticError) as error:
-            raise (expected(what, value) if what else Mismatch(str(error))) from None
-
-    return build
-
-
-def build_part(step: str | int, value_type: ValueType, value: Any) -> Any:
-    """Build one item or field, and name it in any `Mismatch`."""
-    try:
-        return value_type.build(value)
-    except Mismatch as mismatch:
-        raise mismatch.under(step) from None
-
-
 def _union(members: list[ValueType]) -> ValueType:
     def build(value: Any) -> Any:
         refusal = None
@@ -237,64 +203,3 @@ def _union(members: list[ValueType]) -> ValueType:
 
     row = next((member.row for member in members if member.row), None)
     return ValueType({"anyOf": [member.schema for member in members]}, build, row=row)
-
-
-def _tuple(parts: list[ValueType]) -> ValueType:
-    size = len(parts)
-    schema = {
-        "type": "array",
-        "prefixItems": [part.schema for part in parts],
-        "minItems": size,
-        "maxItems": size,
-    }
-    return ValueType(schema, lambda items: tuple(map(build_part, range(size), parts, items)))
-
-
-def _collection(kind: Any, row: ValueType) -> ValueType:
-    gather: Builder = list
-    if kind in STREAMS:
-        gather = iter
-    elif kind in (tuple, *_SETS):
-        gather = kind if kind in (tuple, frozenset) else set
-
-    def build(items: list[Any]) -> Any:
-        return gather([build_part(index, row, item) for index, item in enumerate(items)])
-
-    return ValueType({"type": "array", **({"items": row.schema} if row.schema else {})}, build, row=row)
-
-
-def _mapping(key: ValueType, item: ValueType) -> ValueType:
-    schema = {"type": "object", **({"additionalProperties": item.schema} if item.schema else {})}
-    if key.schema == {"type": "string"} and item.build is unchanged:
-        return ValueType(schema)
-
-    def build(entries: dict[str, Any]) -> dict[Any, Any]:
-        from tooli.runtime.words import from_word
-
-        return {
-            key.convert(from_word(name, key.schema)): build_part(name, item, value)
-            for name, value in entries.items()
-        }
-
-    return ValueType(schema, build)
-
-
-def _constrained(value_type: ValueType, metadata: list[Any]) -> ValueType:
-    """The type with the constraints and description of pydantic's `Field` or of `annotated_types`."""
-    schema = dict(value_type.schema)
-    is_list = without_null(schema).get("type") == "array"
-    for item in metadata:
-        for attribute, keyword in _CONSTRAINTS.items():
-            limit = getattr(item, attribute, None)
-            if isinstance(limit, int | float | str):
-                schema[keyword.replace("Length", "Items") if is_list else keyword] = limit
-        if description := getattr(item, "description", None):
-            schema["description"] = description
-    if schema == value_type.schema:
-        return value_type
-    build = value_type.build
-    if without_null(schema).get("format") == "decimal":
-        from tooli.runtime.scalars import within_limits
-
-        build = within_limits(build, schema)
-    return ValueType(schema, build, row=value_type.row)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tooli.errors import InputError
 from tooli.runtime.app import Tooli
-from tooli.runtime.binding import missing
 from tooli.runtime.built_ins import built_ins
 from tooli.runtime.check import Mismatch, Schema, check, without_null
 from tooli.runtime.command import Command
@@ -16,6 +15,7 @@ from tooli.runtime.flags import GLOBAL_FLAGS, QUESTIONS, useful_flags
 from tooli.runtime.invoke import refuse_useless_controls
 from tooli.runtime.main import value_of
 from tooli.runtime.markers import PipeContract
+from tooli.runtime.mistakes import missing_command, missing_value
 from tooli.runtime.params import Param
 from tooli.runtime.parser import CommandLine
 from tooli.runtime.route import Route
@@ -87,13 +87,13 @@ def check_line(app: Tooli, args: Sequence[str]) -> None:
         return
     command, given = line.route.command, line.words_by_param()
     if command is None:
-        raise line.route.missing_command()
+        raise missing_command(line.route)
     for param, words in given.items():
         if not (param.stdin or param.secret or any(map(is_placeholder, words))):
             _check_value(param, words)
     for param in line.route.params:
         if param.required and not (param in given or param.envvar or param.stdin):
-            raise missing(param, line.route.invocation)
+            raise missing_value(param, line.route)
     refuse_useless_controls(command, {param.name for param in given if GLOBAL_FLAGS.get(param.name) is param})
 
 
