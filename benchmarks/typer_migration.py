@@ -42,6 +42,14 @@ COMMON_LINES = (
     "users add Camila",
     "--no-such-option",
 )
+# For the programs that no other line here makes succeed.
+OWN_LINES = {
+    "parameter_types/index/tutorial007": "10.0.0.1 10.0.0.0/8",
+    "parameter_types/path/tutorial003": f"{SAMPLE_FILE} . backup.zip",
+    "subcommands/tutorial003/lands": "towns found Asgard",
+    "subcommands/tutorial003/reigns": "conquer Cintra",
+    "subcommands/tutorial003/towns": "found Asgard",
+}
 UNKNOWN_SPELLING = re.compile("No such option|unexpected extra argument")
 # Each run is a fork of this process, which spares thousands of them these imports.
 PRELOADED = ("typer.main", "typer.rich_utils", "pydantic.type_adapter", "rich.progress", "tooli.runtime.main")
@@ -74,7 +82,8 @@ def fetch(folder: Path) -> Path:
 def lines_for(program: Path, sdist: Path) -> list[Line]:
     """`docs_src/a/b_non_an.py` is tested by `tests/test_tutorial/test_a/test_b.py`, and a folder likewise."""
     parts = program.relative_to(sdist / "docs_src").with_suffix("").parts
-    lines = [Line(tuple(line.split()), "y\ny\n") for line in COMMON_LINES]
+    own = OWN_LINES.get("/".join(parts))
+    lines = [Line(tuple(line.split()), "y\ny\n") for line in ([*COMMON_LINES, own] if own else COMMON_LINES)]
     for depth in (len(parts), len(parts) - 1):
         names = [f"test_{part.removesuffix('_non_an')}" for part in parts[:depth]]
         test = sdist.joinpath("tests", "test_tutorial", *names).with_suffix(".py")

@@ -20,7 +20,7 @@ SHOP = '''
     from typing_extensions import Annotated
 
     cli = t.Typer(help="A shop", add_completion=False)
-    items, Context = None, None
+    Context = "a name that tooli needs too"
     items = t.Typer()
     extra = t.Typer()
     cli.add_typer(extra)  # merged
@@ -65,6 +65,7 @@ SHOP = '''
     ) -> dict:
         t.echo(f"{name} {count} {tags} {loud} {level} {owner} {no_cache} {ctx.obj}")
         t.secho("done", fg=t.colors.GREEN, bold=True)
+        t.echo(f"{t.style('red', fg=t.colors.RED)}!")
         t.echo(None)
         t.echo(b"bytes")
         t.echo("careful", err=True)
@@ -102,7 +103,7 @@ def compare(old, *lines, stdin=""):
     codes = []
     for line in lines:
         before, after = (
-            python(*start, *shlex.split(line), stdin=stdin, env={"SHOP_USER": "you"})
+            python(*start, *shlex.split(line), stdin=stdin, env={"SHOP_USER": "you", "PYTHONUNBUFFERED": ""})
             for start in (old, script_of(Path("new").absolute()))
         )
         assert (after.returncode, after.stdout) == (before.returncode, before.stdout), after.stderr
@@ -147,6 +148,28 @@ def test_typer_run_in_a_file_from_windows():
     assert compare(["one.py"], "Ada") == [0]
     converted = Path("new/new/app.py").read_bytes()
     assert converted.count(b"\n") == converted.count(b"\r\n")
+
+
+def test_plain_text_is_printed_in_its_order_among_a_childs():
+    source = """
+        import subprocess, sys
+
+        def main(code: int = 0):
+            import typer
+            typer.echo("before", nl=False)
+            typer.echo(f"and {code}")
+            subprocess.run([sys.executable, "-c", "print('child')"])
+            typer.echo("warning", err=True)
+            raise typer.Exit(code)
+
+        if __name__ == "__main__":
+            import typer
+            typer.run(main)
+    """
+    convert(write("late.py", source))
+
+    assert compare(["late.py"], "--code 4") == [4]
+    assert "echo" not in Path("new/new/app.py").read_text()
 
 
 def test_a_package_moves_with_its_imports():

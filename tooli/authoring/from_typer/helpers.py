@@ -1,10 +1,9 @@
-"""Rewrites Typer's helpers, exceptions and context to the standard library, rich and tooli."""
+"""Rewrites Typer's helpers and exceptions to the standard library, rich and tooli."""
 
 import re
 
 import libcst as cst
 import libcst.matchers as m
-from libcst import metadata
 
 from tooli.authoring import syntax
 from tooli.authoring.from_typer.editing import Arguments, Edit, quote, same
@@ -40,18 +39,19 @@ _BAR_LOOKS = (
     "update_min_steps",
     "width",
 )
-_CONTEXT_ATTRIBUTES = ("invoked_subcommand", "obj", "params")
-_RESOURCE_METHODS = {"call_on_close": "callback", "with_resource": "enter_context"}
 
-_ABORTED = '"Aborted."'
+ABORTED = '"Aborted."'
 _IS_TEXT = (
     m.FormattedString()
     | m.ConcatenatedString(left=~m.SimpleString(m.MatchRegex("(?is)r?b.*")))
     | m.SimpleString(~m.MatchRegex("(?is)r?b.*"))
     | m.Call(func=m.Name("str") | m.Attribute(m.SimpleString(), m.Name("format") | m.Name("join")))
 )
-_NEEDS_ECHO = re.compile(r"\bstyle\b|\\033|\\x1[bB]|\\u001[bB]|colorama|termcolor|subprocess|os\.system")
-"""Where `print` differs: it keeps colour codes in a pipe, and may come out after a child's output."""
+_DOUBLE_QUOTED_F_STRING = m.FormattedString(end='"')
+_COLOR = re.compile(r"typer\.colors\.([A-Z_]+)")
+_HAS_COLOR_CODES = re.compile(r"\bstyle\b|\\033|\\x1[bB]|\\u001[bB]|colorama|termcolor")
+_TIMING_MATTERS = re.compile(r"subprocess|os\.system|sleep|stderr|err=True")
+"""`echo` flushes, which shows where a program waits or something else writes to the same pipe."""
 
 
 def reference(edit: Edit, node: cst.Name | cst.Attribute, meaning: str) -> str | None:
@@ -63,13 +63,15 @@ def reference(edit: Edit, node: cst.Name | cst.Attribute, meaning: str) -> str |
         _check_callback_param(edit, node)
     if meaning in _IMPORTED:
         return edit.names.use(_IMPORTED[meaning])
-    if meaning.startswith("typer.colors."):
-        return quoted(meaning.removeprefix("typer.colors.").lower())
+    if color := _COLOR.fullmatch(meaning):
+        # Before Python 3.12, an f-string cannot hold its own kind of quote.
+        is_inside = any(m.matches(each, _DOUBLE_QUOTED_F_STRING) for each in edit.module.ancestors(node))
+        return repr(color[1].lower()) if is_inside else quoted(color[1].lower())
     if meaning not in _EXITS:
         return None
     if isinstance(parent, cst.Raise):
         _check_handlers(edit, node)
-        return f"SystemExit({_ABORTED})" if meaning == "typer.Abort" else "SystemExit"
+        return f"SystemExit({ABORTED})" if meaning == "typer.Abort" else "SystemExit"
     if not _passes_it_on(edit, node):
         edit.module.to_do(
             node, f"{quote(node)} is now `SystemExit`, which is any exit, and has its status in `code`."
@@ -86,14 +88,13 @@ def call(edit: Edit, original: cst.Call, updated: cst.Call, meaning: str) -> cst
         case "Exit" | "Abort":
             _check_handlers(edit, original)
             status = arguments.take("code", or_first=True) if meaning == "typer.Exit" else None
-            code = status or cst.parse_expression("0" if meaning == "typer.Exit" else _ABORTED)
+            code = status or cst.parse_expression("0" if meaning == "typer.Exit" else ABORTED)
             return arguments.call("SystemExit", [cst.Arg(code)])
         case "BadParameter":
-            given = [cst.Arg(message)] if (message := arguments.take("message", or_first=True)) else []
-            rest = arguments.translate({"param_hint": "field"}, ["ctx", "param"])
-            return arguments.call(
-                edit.names.use(_IMPORTED[meaning]), [*given, *filter(lambda each: each.keyword, rest)]
-            )
+            # Its further positional arguments are Click's context and parameter.
+            rest = arguments.translate({"message": "message", "param_hint": "field"}, ["ctx", "param"])
+            kept = [each for index, each in enumerate(rest) if each.keyword or index == 0]
+            return arguments.call(edit.names.use(_IMPORTED[meaning]), kept)
         case "progressbar":
             kept = arguments.translate(same("iterable", "length", "label"), _BAR_LOOKS)
             return arguments.call(edit.names.stand_in("ProgressBar"), kept)
@@ -113,53 +114,12 @@ def call(edit: Edit, original: cst.Call, updated: cst.Call, meaning: str) -> cst
     return updated.with_changes(func=cst.parse_expression(name)) if name else None
 
 
-def context_member(edit: Edit, original: cst.Attribute) -> str | None:
-    """The code for an attribute of a `typer.Context`, if that must change."""
-    if not _is_context(edit, original.value) or original.attr.value in _CONTEXT_ATTRIBUTES:
-        return None
-    context, member = syntax.code(original.value), original.attr.value
-    if member == "resilient_parsing":
-        return "False"  # Completion runs no callbacks.
-    if member == "exit":
-        return f"{edit.names.use('sys')}.exit"
-    if member in _RESOURCE_METHODS:
-        return f"{context}.resources.{_RESOURCE_METHODS[member]}"
-    if not (member in ("abort", "ensure_object") and isinstance(edit.module.parent(original), cst.Call)):
-        edit.module.to_do(original, f"tooli's context has no {quote(original)}.")
-    return None
-
-
-def context_call(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.BaseExpression:
-    """Any other call. Of these, only two methods of a `typer.Context` change."""
-    method = original.func
-    if not (isinstance(method, cst.Attribute) and _is_context(edit, method.value)):
-        return updated
-    if method.attr.value == "abort":
-        return cst.parse_expression(f"{edit.names.use('sys')}.exit({_ABORTED})")
-    if method.attr.value == "ensure_object":
-        return cst.Call(
-            cst.Name(edit.names.stand_in("ensure_object")), [cst.Arg(method.value), *updated.args]
-        )
-    return updated
-
-
-def _is_context(edit: Edit, node: cst.CSTNode) -> bool:
-    scope = edit.module.scopes.get(node)
-    if scope is None or not isinstance(node, cst.Name):
-        return False
-    for binding in scope[node.value]:
-        if isinstance(binding, metadata.Assignment) and isinstance(param := binding.node, cst.Param):
-            names = edit.module.meanings_in(param.annotation)
-            return "typer.Context" in names or (not names and node.value == "ctx")
-    return False
-
-
 def _prints_alike(edit: Edit, echo: cst.Call) -> bool:
     """Whether `print` gives the same output. It does not for None or bytes, so the message must be text."""
     message = syntax.argument(echo, "message", 0)
     switch = m.Arg(m.Name("True") | m.Name("False"), m.Name("err") | m.Name("nl"))
     is_plain = all(each.value is message or m.matches(each, switch) for each in echo.args)
-    if not is_plain or edit.names.is_bound("print") or edit.module.program.mentions(_NEEDS_ECHO):
+    if not is_plain or edit.names.is_bound("print") or edit.module.program.mentions(_HAS_COLOR_CODES):
         return False
     while isinstance(message, cst.BinaryOperation):
         message = message.left
@@ -169,10 +129,13 @@ def _prints_alike(edit: Edit, echo: cst.Call) -> bool:
 def _print(edit: Edit, arguments: Arguments) -> cst.Call:
     message = arguments.take("message", or_first=True)
     printed = [cst.Arg(message)] if message else []
-    if (newline := arguments.take("nl")) and syntax.code(newline) == "False":
-        printed += [syntax.keyword("end", '""'), syntax.keyword("flush", "True")]
+    is_unfinished = m.matches(arguments.take("nl") or cst.Name("True"), m.Name("False"))
+    if is_unfinished:
+        printed.append(syntax.keyword("end", '""'))
     if (to_stderr := arguments.take("err")) and syntax.code(to_stderr) == "True":
         printed.append(syntax.keyword("file", f"{edit.names.use('sys')}.stderr"))
+    elif is_unfinished or edit.module.program.mentions(_TIMING_MATTERS):
+        printed.append(syntax.keyword("flush", "True"))
     return arguments.call("print", printed)
 
 

@@ -18,12 +18,11 @@ _FUTURE_LINE = m.SimpleStatementLine([m.ImportFrom(module=m.Name("__future__"))]
 def update(edit: Edit, tree: cst.Module, definitions: Sequence[cst.BaseStatement]) -> cst.Module:
     """The module with its new imports, and with `definitions` after them."""
     ours = edit.names.imports(standard=False)
-    rewriter = _Imports(edit, ours)
+    rewriter = _Imports(edit, ours, opening=tree.body[slice(*_opening_imports(tree))])
     tree = tree.visit(rewriter)
 
     body: list[cst.BaseStatement] = list(tree.body)
-    start = _skip(body, int(tree.get_docstring() is not None), _FUTURE_LINE)
-    end = _skip(body, start, _IMPORT_LINE)
+    start, end = _opening_imports(tree)
     if definitions and end < len(body):
         body[end] = syntax.spaced(body[end])
     body[end:end] = [*map(cst.parse_statement, rewriter.unplaced), *map(syntax.spaced, definitions)]
@@ -38,6 +37,12 @@ def update(edit: Edit, tree: cst.Module, definitions: Sequence[cst.BaseStatement
     return tree.with_changes(body=body)
 
 
+def _opening_imports(tree: cst.Module) -> tuple[int, int]:
+    """Where the imports at the top start and end. The docstring and `__future__` come before them."""
+    start = _skip(tree.body, int(tree.get_docstring() is not None), _FUTURE_LINE)
+    return start, _skip(tree.body, start, _IMPORT_LINE)
+
+
 def _skip(body: Sequence[cst.BaseStatement], index: int, kind: m.SimpleStatementLine) -> int:
     while index < len(body) and m.matches(body[index], kind):
         index += 1
@@ -49,14 +54,12 @@ def _parse(line: str) -> cst.BaseSmallStatement:
 
 
 class _Imports(cst.CSTTransformer):
-    """Rewrites each import. Ours take the place of the first of Typer's at the top level."""
+    """Rewrites each import. Ours take the place of the first of Typer's among the `opening` ones."""
 
-    def __init__(self, edit: Edit, ours: list[str]) -> None:
+    def __init__(self, edit: Edit, ours: list[str], opening: Sequence[cst.BaseStatement]) -> None:
         self.unplaced = ours
         self._edit = edit
-
-    def visit_Module(self, node: cst.Module) -> None:
-        self._top_level = set(node.body)
+        self._opening = opening
 
     def leave_SimpleStatementLine(
         self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
@@ -64,7 +67,7 @@ class _Imports(cst.CSTTransformer):
         if not any(isinstance(each, cst.Import | cst.ImportFrom) for each in updated_node.body):
             return updated_node
         statements = [new for each in updated_node.body for new in self._statements(each)]
-        if original_node in self._top_level and _FROM_TYPER.match(syntax.code(updated_node.body[0])):
+        if original_node in self._opening and _FROM_TYPER.match(syntax.code(updated_node.body[0])):
             statements += map(_parse, self.unplaced)
             self.unplaced = []
         if not statements:

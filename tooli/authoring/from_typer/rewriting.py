@@ -6,7 +6,7 @@ import libcst as cst
 import libcst.matchers as m
 
 from tooli.authoring import syntax
-from tooli.authoring.from_typer import apps, helpers, imports
+from tooli.authoring.from_typer import apps, contexts, helpers, imports
 from tooli.authoring.from_typer.editing import Edit, quote
 from tooli.authoring.from_typer.parameters import Parameters
 from tooli.authoring.from_typer.survey import MAIN_GUARD, MARKERS
@@ -56,7 +56,7 @@ class Rewriter(cst.CSTTransformer):
     def leave_Attribute(
         self, original_node: cst.Attribute, updated_node: cst.Attribute
     ) -> cst.BaseExpression:
-        if replacement := helpers.context_member(self._edit, original_node):
+        if replacement := contexts.member(self._edit, original_node):
             return cst.parse_expression(replacement)
         is_app = self._module.meaning(original_node.value) in self._survey.apps
         if is_app and _APP_MEMBERS.fullmatch(original_node.attr.value):
@@ -70,23 +70,22 @@ class Rewriter(cst.CSTTransformer):
         if isinstance(parent, cst.Attribute) or (isinstance(parent, cst.Arg) and parent.keyword is original):
             return updated
         meaning = self._module.meaning(original)
-        if _FINDS_FILES.match(meaning):
-            self._module.to_do(
-                original, f"Check what {quote(original)} finds: only imported modules are copied."
-            )
-        elif _CLICK_MACHINERY.fullmatch(meaning):
-            self._module.to_do(
-                original, f"{quote(original)} belongs to Click, which no longer runs the program."
-            )
-        elif meaning == "typer.Typer" and isinstance(self._module.parent(parent), cst.ClassDef):
-            self._module.to_do(original, "Apps of this subclass are not converted. Make them with `Tooli`.")
+        self._check_use(original, meaning)
         if not _is_typers(meaning) or (isinstance(parent, cst.Call) and parent.func is original):
             return updated
         replacement = helpers.reference(self._edit, original, meaning)
-        return (
-            self._counted(original, meaning, cst.parse_expression(replacement) if replacement else None)
-            or updated
-        )
+        self._record(original, meaning, is_converted=replacement is not None)
+        return cst.parse_expression(replacement) if replacement else updated
+
+    def _check_use(self, node: cst.CSTNode, meaning: str) -> None:
+        """Report a name that still works, but may no longer do what it did."""
+        module = self._module
+        if _FINDS_FILES.match(meaning):
+            module.to_do(node, f"Check what {quote(node)} finds: only imported modules are copied.")
+        elif _CLICK_MACHINERY.fullmatch(meaning):
+            module.to_do(node, f"{quote(node)} belongs to Click, which no longer runs the program.")
+        elif meaning == "typer.Typer" and isinstance(module.parent(module.parent(node)), cst.ClassDef):
+            module.to_do(node, "Apps of this subclass are not converted. Make them with `Tooli`.")
 
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         edit, meaning = self._edit, self._module.meaning(original_node.func)
@@ -96,7 +95,7 @@ class Rewriter(cst.CSTTransformer):
         if meaning in self._survey.apps:
             return apps.start(edit, original_node, updated_node)
         if not _is_typers(meaning):
-            return helpers.context_call(edit, original_node, updated_node)
+            return contexts.call(edit, original_node, updated_node)
 
         replacement: cst.BaseExpression | None
         if meaning == "typer.Typer":
@@ -107,17 +106,15 @@ class Rewriter(cst.CSTTransformer):
             replacement = cst.Call(cst.Name(self.lone_app))
         else:
             replacement = helpers.call(edit, original_node, updated_node, meaning)
-        return self._counted(original_node.func, meaning, replacement) or updated_node
+        self._record(original_node.func, meaning, is_converted=replacement is not None)
+        return replacement or updated_node
 
-    def _counted(
-        self, name: cst.BaseExpression, meaning: str, replacement: cst.BaseExpression | None
-    ) -> cst.BaseExpression | None:
-        if replacement:
+    def _record(self, name: cst.BaseExpression, meaning: str, *, is_converted: bool) -> None:
+        if is_converted:
             self._module.program.report.converted[meaning] += 1
         else:
             self._edit.leftovers.add(syntax.code(name).partition(".")[0])
             self._module.to_do(name, f"`{meaning}` has no counterpart, and still needs Typer.")
-        return replacement
 
     def leave_Subscript(self, original_node: cst.Subscript, updated_node: cst.Subscript) -> cst.Subscript:
         return self._parameters.annotated(original_node, updated_node)
