@@ -131,7 +131,7 @@ def upgrade_metadata(
         from tooli.authoring.upgrade import apply_stubs
 
         changed, skipped = apply_stubs(app_for(ctx, tool), spec)
-        advice = f"Fill in each TODO in {', '.join(changed)}." if changed else "No file changed."
+        advice = f"Fill in each TODO in {', '.join(changed)}." if changed else "There is no stub left to add."
     else:
         advice = "Add --apply to insert stubs into the source."
 
