@@ -180,3 +180,33 @@ def test_an_envelope_becomes_content_in_the_declared_format(format, content):
     envelope = json.dumps({"ok": True, "result": [{"a": 1}, {"a": 2}], "meta": {}})
 
     assert result_of(app_of(show, pipe_input={"format": format}), "show", input=envelope) == content
+
+
+@pytest.mark.parametrize("lines", [["[1]", "[2]"], ["{", "body", "}"], ['"a" and "b"', '"C:\\Users"']])
+def test_lines_that_only_resemble_json_are_text(lines):
+    def echo(data: StdinOr[Iterator[str]]):
+        return data
+
+    assert result_of(app_of(echo), "echo", input="\n".join(lines)) == lines
+
+
+def test_piped_data_needs_no_word_before_a_later_argument(tmp_path):
+    def find(text: StdinOr[str], word: str):
+        return [text, word]
+
+    (tmp_path / "f").write_text("named")
+
+    assert result_of(app_of(find), "find x", input="piped") == ["piped", "x"]
+    assert result_of(app_of(find), ["find", tmp_path / "f", "x"], input="piped") == ["named", "x"]
+
+
+def test_stdin_feeds_one_parameter_only(tmp_path):
+    def compare(old: StdinOr[str], new: StdinOr[str]):
+        return [old, new]
+
+    app = app_of(compare)
+    (tmp_path / "f").write_text("named")
+
+    assert result_of(app, ["compare", tmp_path / "f"], input="piped") == ["named", "piped"]
+    assert error_of(app, "compare", input="piped")["code"] == "E1004"
+    assert "only one" in error_of(app, "compare - -", input="piped")["message"]

@@ -2,6 +2,7 @@
 
 import enum
 import json
+import sys
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -249,3 +250,18 @@ def test_our_checker_agrees_with_jsonschema(value: Any):
     for schema in SCHEMAS:
         verdict = jsonschema.Draft202012Validator(schema).is_valid({"value": value})
         assert fits({"value": value}, schema) == verdict, json.dumps(schema)
+
+
+def test_an_optional_value_keeps_its_constraints():
+    def scale(factor: Annotated[float | None, Field(gt=1)] = None):
+        pass
+
+    assert "more than 1" in error_of(app_of(scale), "scale --factor 0")["message"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="`type` statements need Python 3.12")
+def test_a_type_alias_may_hold_itself():
+    names = {}
+    exec("type Tree = int | list[Tree]\ndef echo(tree: Tree) -> Tree: return tree", names)
+
+    assert result_of(app_of(names["echo"]), "echo [1,[2]]") == [1, [2]]

@@ -152,13 +152,15 @@ class CommandLine:
         return [*(word for _, flag, words in passed for word in (flag, *words)), *rest]
 
     def _distribute(self, values: list[str], arguments: list[Param]) -> None:
-        """Share out the positional words. The first list takes whatever the later arguments leave."""
+        """Share out the positional words. A list or a `StdinOr` gets what the later arguments leave."""
         waiting, start = None, 0
         for index, param in enumerate(arguments):
-            count = param.arity
+            count, left = param.arity, len(values) - start
+            later = [other for other in arguments[index + 1 :] if other.required]
             if param.repeated:
-                later = sum(other.arity for other in arguments[index + 1 :] if other.required)
-                count = max(len(values) - start - later, param.arity if param.required else 0)
+                count = max(left - sum(other.arity for other in later), param.arity if param.required else 0)
+            elif param.stdin and 0 < left <= sum(other.arity for other in later if not other.stdin):
+                count = 0
             taken = values[start : start + count]
             start += count
             if taken:

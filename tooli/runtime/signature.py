@@ -78,7 +78,7 @@ class Signature:
             annotation, default = _apply_field(annotation, default, options)
         if name == self.varargs:
             annotation, default = list[annotation], []  # type: ignore[valid-type]
-        elif default is None:
+        elif default is None and NoneType not in union_members(unwrap(annotation)[0]):
             annotation = annotation | None
         secret, stdin = Secret in metadata, FromStdin in metadata
         bare_positional = (default is REQUIRED or stdin) and name not in self._after_varargs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,7 @@ from tooli.runtime.words import from_word
 
 _ENVELOPE_START = b'{"ok":'
 _ENVELOPE_KEYS = {"ok", "result", "error", "meta"}
+_JSON_TEXT = re.compile(r'"(?:[^"\\\t]|\\["\\/bfnrtu])*+"')
 _MOST_SECRET_BYTES = 1024 * 1024
 
 NumberedLines = Iterator[tuple[int, str]]
@@ -42,10 +44,21 @@ def read_param(param: Param, request: Request, context: Context) -> Any:
     if param in request.values:
         return _given(param, request.values[param], context.resources)
     name = request.files.get(param) or (param.envvar and os.environ.get(param.envvar))
+    if name in (None, "", "-") and param is not _reader_of_stdin(request):
+        if name:
+            raise Mismatch("stdin can feed only one parameter")
+        return ABSENT
     if not name and not (context.caller.has_stdin and _is_piped()):
         return ABSENT
     pipe = request.route.command and request.route.command.pipe("input")
     return _read(param, name or "-", pipe.format if pipe else None, context.resources)
+
+
+def _reader_of_stdin(request: Request) -> Param | None:
+    """The first parameter that was given `-`, else the first that was given nothing."""
+    named = (param for param, name in request.files.items() if name == "-")
+    unnamed = (param for param in request.route.params if param.stdin and param not in request.files)
+    return next(chain(named, unnamed), None)
 
 
 def _wants_path(param: Param) -> bool:
@@ -198,13 +211,20 @@ def _rows(lines: NumberedLines, format: str, row: ValueType) -> Iterator[Any]:
     if first is None:
         return iter(())
     lines, start = chain([first], lines), first[1].strip()
+    are_texts = without_null(row.schema).get("type") == "string"
     if (format != "text" or start.startswith(_ENVELOPE_START.decode())) and _starts_document(start, row):
-        return _document_rows(_payload(_document(lines)), row)
+        whole = list(lines)
+        try:
+            return _document_rows(_payload(_document(whole)), row)
+        except Mismatch:
+            if not are_texts or format == "json":
+                raise
+        lines = iter(whole)  # It was text that begins with a bracket.
     if format == "csv" and not start.startswith('{"'):
         from tooli.runtime.csv_rows import csv_rows
 
         return csv_rows(lines, row)
-    if format == "text" or without_null(row.schema).get("type") == "string":
+    if format == "text" or are_texts:
         return _text_rows(lines, row, quoted=format != "text")
     return _json_rows(lines, row)
 
@@ -234,7 +254,7 @@ def _text_rows(lines: NumberedLines, row: ValueType, *, quoted: bool) -> Iterato
         if line.strip():
             text = line.removesuffix("\n")
             try:
-                is_json = quoted and text[0] == text[-1] == '"'
+                is_json = quoted and _JSON_TEXT.fullmatch(text)
                 yield row.convert(json.loads(text) if is_json else from_word(text, row.schema))
             except ValueError as error:
                 raise Mismatch(f"line {number}: {error}") from None

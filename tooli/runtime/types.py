@@ -101,7 +101,12 @@ class TypeCompiler:
         self.records: dict[Any, ValueType] = {}
 
     def compile(self, annotation: Any) -> ValueType:
-        value_type = self.part(annotation)
+        try:
+            value_type = self.part(annotation)
+        except RecursionError:  # A `type` alias that holds itself.
+            from tooli.runtime.records import pydantic_type
+
+            value_type = pydantic_type(self, annotation)
         if self.definitions:
             value_type.schema = {**value_type.schema, "$defs": self.definitions}
         return value_type
