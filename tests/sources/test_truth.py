@@ -67,6 +67,13 @@ def test_every_variable_of_an_option_is_named():
     assert (param.envvar, param.help) == ("KEY", "Also read from `OLD_KEY`.")
 
 
+def test_the_default_among_switches_is_named():
+    upper = click.Option(["--upper", "case"], flag_value="upper", default=True)
+    lower = click.Option(["--lower", "case"], flag_value="lower")
+    [command] = spec_of(click.Command("paint", params=[upper, lower])).commands
+    assert [param.help for param in command.params] == ["This is the default.", ""]
+
+
 def test_an_epilog_is_no_summary():
     parser = argparse.ArgumentParser(epilog="No config file was found.")
     spec = spec_of(parser, package=Package(name="paint", summary="Paints walls."))

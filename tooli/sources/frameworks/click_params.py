@@ -104,11 +104,19 @@ def _help(param: Any) -> str:
     notes = []
     if isinstance(shown := getattr(param, "show_default", None), str):
         notes.append(sentence(f"Default: {shown}"))
+    elif _is_default_switch(param):
+        notes.append("This is the default.")
     if getattr(param, "prompt", None) and param.prompt_required and not asks_to_confirm(param):
         notes.append("Prompts if not given.")
     if isinstance(param.envvar, list | tuple) and param.envvar[1:]:
         notes.append(f"Also read from {', '.join(f'`{name}`' for name in param.envvar[1:])}.")
     return " ".join(filter(None, (sentence(text), *notes))) if notes else text
+
+
+def _is_default_switch(param: Any) -> bool:
+    """Whether it is the one in force among flags that set one value, as `--upper` and `--lower` do."""
+    is_switch = _kind(param) == "flag" and not param.is_bool_flag
+    return is_switch and bool(param.default) and (param.default is True or param.default == param.flag_value)
 
 
 def _envvar(param: Any, ctx: Any) -> str | None:
