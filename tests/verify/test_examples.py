@@ -1,10 +1,15 @@
 import json
+import os
+import signal
+import subprocess
 import sys
+import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from tests.publish.helpers import NOTES, process, tooli, write
+from tests.publish.helpers import NOTES, TOOLI, process, tooli, write
 from tooli.sources.loading import load_one
 from tooli.sources.tool import Target
 from tooli.spec import manifest
@@ -286,3 +291,38 @@ def test_an_overlays_examples_run_the_real_program(tmp_path, framework):
     checks = validate(load_one(Target(str(program), overlay=overlay))).checks
     assert [check.status for check in checks] == ["passed", "passed", "passed", "failed", "passed"]
     assert checks[3].diff.endswith('-["hi"]\n+["ho"]')
+
+
+SLEEPER = """\
+import os
+import time
+from pathlib import Path
+
+from tooli import Tooli
+from tooli.annotations import ReadOnly
+
+app = Tooli("sleeper")
+
+
+@app.command(annotations=ReadOnly, examples=[{"args": [str(number)]} for number in range(9)])
+def sleep(number: int) -> None:
+    Path(__file__).with_name(f"{os.getpid()}.pid").touch()
+    time.sleep(600)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_ends_the_running_examples(tmp_path):
+    app = write(tmp_path / "sleeper.py", SLEEPER)
+    argv = [*TOOLI, "generate-skill", app, "--validate", "--timeout", "600"]
+    # A test run that was started in the background ignores the signal, and would pass that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(argv, stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c) as validation:
+        while validation.poll() is None and not any(tmp_path.glob("*.pid")):
+            time.sleep(0.05)
+        validation.send_signal(signal.SIGINT)
+        assert validation.wait(timeout=120) == 130
+
+    for started in tmp_path.glob("*.pid"):
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(started.stem), 0)

@@ -30,6 +30,7 @@ _POLL_SECONDS = 0.25
 
 # Whether the bytes came from stderr, and the bytes. Empty bytes end that stream.
 _Chunk = tuple[bool, bytes]
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 class ProgramFailed(ToolRuntimeError):
@@ -149,11 +150,20 @@ def _started(
         ) from error
     except ValueError as error:
         raise InputError(f"Cannot pass these arguments to {argv[0]}: {error}.") from error
+    _running.add(child)
     try:
         if stdin is not None:
             threading.Thread(target=_feed, args=(child.stdin, stdin.encode()), daemon=True).start()
         yield child
     finally:
+        _running.discard(child)
+        if child.returncode is None:
+            kill_group(child)
+
+
+def kill_running() -> None:
+    """End the programs that other threads are waiting for. Ctrl-C reaches neither them nor those threads."""
+    for child in _running.copy():
         if child.returncode is None:
             kill_group(child)
 

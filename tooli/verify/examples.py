@@ -1,12 +1,14 @@
 """Validates a tool: runs its examples and pipes for real, and checks the structure of its skill."""
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
 from tooli.errors import StateError, ToolError
+from tooli.run import process
 from tooli.sources.tool import Tool
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, Example, ToolSpec
@@ -20,6 +22,8 @@ from tooli.verify.workspace import DEFAULT_TIMEOUT, NO_PROGRAM, workspace
 T = TypeVar("T")
 
 _RECORD = "generate-skill --validate --update-snapshots"
+_KILL_INTERVAL = 0.05
+"""In seconds. An interrupted job may be just about to start its process."""
 
 
 def validate(tool: Tool, *, timeout: float = DEFAULT_TIMEOUT) -> Report:
@@ -53,7 +57,15 @@ def all_examples(spec: ToolSpec) -> list[tuple[CommandSpec, Example]]:
 def in_parallel(jobs: Iterable[Callable[[], T]]) -> list[T]:
     """The results, in order, of jobs that mostly wait for a process."""
     with ThreadPoolExecutor(max_workers=max(4, os.cpu_count() or 1)) as pool:
-        return list(pool.map(lambda job: job(), jobs))
+        futures = [pool.submit(job) for job in jobs]
+        try:
+            return [future.result() for future in futures]
+        except KeyboardInterrupt:
+            pool.shutdown(wait=False, cancel_futures=True)
+            while not all(future.done() for future in futures):
+                process.kill_running()
+                time.sleep(_KILL_INTERVAL)
+            raise
 
 
 def run_example(
