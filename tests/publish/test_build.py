@@ -146,3 +146,12 @@ def test_the_skills_client_installs_from_a_site_under_a_sub_path(tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     for name in ("notes", "house-style"):
         assert tree(f".agents/skills/{name}") == tree(f"site/skills/{name}")
+
+
+@pytest.mark.parametrize("letter", ["n", "語"])
+def test_a_very_long_name_builds(project, letter):
+    source = f"from tooli import Tooli\napp = Tooli({letter * 300!r})\napp.command(name='go')(lambda: 1)\n"
+    write("long.py", source)
+
+    assert tooli("build", "long.py", "--output", "site").exit_code == 0
+    assert letter * 300 in (project / "site" / "SKILL.md").read_text(encoding="utf-8")

@@ -143,3 +143,22 @@ def test_estimates_and_budgets_hold_by_the_real_tokenizer(tmp_path):
 def test_a_middling_tool_keeps_examples_and_errors_beside_its_signatures():
     skill = documents.skill(realistic(25))
     assert "  - `back-office show-shipment 17 --json`\n  - `E3002`: There is no such shipment." in skill
+
+
+def test_ten_wordy_commands_lose_their_quick_reference_before_their_outputs():
+    spec = realistic(10)
+    forms = set()
+    for length in range(0, 40, 2):
+        notes = ("Ask the user first. " * length,)
+        commands = tuple(replace(each, notes=notes) for each in spec.commands)
+        skill = documents.skill(replace(spec, commands=commands))
+        assert estimate_skill_tokens(skill) <= 4000
+        forms.add(("## Quick Reference" in skill, skill.count("Expected output")))
+
+    assert forms == {(True, 10), (False, 10), (False, 0)}
+
+
+def test_fifty_commands_leave_room_to_say_what_must_be_set():
+    variable = EnvVar(name="OFFICE_URL", description="Where the records are", required=True)
+    spec = replace(realistic(50), env_vars=(variable,), install="pipx install git+https://example.com/o.git")
+    assert "`OFFICE_URL`" in documents.skill(spec)

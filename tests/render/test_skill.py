@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from examples import file_tools
-from tests.render.helpers import body, command, fences, foreign_tool, headings, realistic, spec_of
+from tests.render.helpers import body, command, fences, foreign_tool, headings, option, realistic, spec_of
 from tooli import Annotated, Option, SecretInput, Tooli
 from tooli.annotations import Destructive, ReadOnly
 from tooli.render import documents
@@ -168,7 +168,7 @@ def test_a_null_result_differs_from_an_unknown_one():
 def test_recovery_is_under_its_command_with_its_steps_and_in_the_index():
     skill = documents.skill(realistic(3))
     assert "- `E1101`: The name is taken. Run `back-office search-invoice <name> --json` to find it." in skill
-    assert "`E1101`: create-invoice" in skill.partition("## Error Codes")[2]
+    assert "`E1101`: The name is taken (create-invoice)" in skill.partition("## Error Codes")[2]
 
 
 def test_claude_code_gets_the_rules_first():
@@ -177,10 +177,12 @@ def test_claude_code_gets_the_rules_first():
 
 def test_errors_that_commands_share_are_spelt_out_once_and_again_in_each_commands_help():
     failures = (Failure(code="E1", meaning="No key"), Failure(code="E2", meaning="No reply"))
-    spec = foreign_tool(command("get", failures=failures), command("put", failures=failures))
+    spec = foreign_tool(*(command(name, failures=failures) for name in ("get", "put", "drop")))
+    commands, _, index = documents.skill(spec).partition("## Error Codes")
 
-    assert documents.skill(spec).count("No key") == 1
-    assert "- `E1`, `E2`: as for `get`." in documents.skill(spec)
+    assert commands.count("No key") == 1
+    assert commands.count("- `E1`, `E2`: as for `get`.") == 2
+    assert "- `E1`: No key (every command)" in index
     assert "No key" in documents.help_agent(spec, "put")
 
 
@@ -193,3 +195,57 @@ def test_the_running_example_has_every_section_with_tables(tmp_path):
     assert skill.count("Expected output") >= len(spec.commands)
     assert skill.count("| Parameter | Type |") == len(spec.commands)
     assert {workflow.kind for workflow in spec.workflows} >= {"pipe", "preview", "paging", "dry-run"}
+
+
+def test_a_shared_option_is_explained_once_and_again_wherever_it_differs():
+    shared = option("host", help="Server to ask")
+    special = replace(shared, schema={"type": "string", "default": "backup"})
+    spec = foreign_tool(command("get", shared), command("put", shared), command("restore", special))
+    _, get, put, restore = documents.skill(spec).split("\n### `")
+
+    assert "Server to ask" in get
+    assert "Server to ask" not in put
+    assert "`--host`: as for `get`." in put
+    assert "| `backup` | Server to ask |" in restore
+
+
+def test_a_command_keeps_its_own_way_out_of_a_shared_error():
+    def failing(name, *steps):
+        return command(name, failures=(Failure(code="E1", meaning="No key", steps=steps),))
+
+    skill = documents.skill(foreign_tool(failing("get", "List the keys"), failing("a"), failing("b", "Wait")))
+    assert "No key. List the keys." in skill
+    assert "No key. Wait." in skill
+
+
+def test_a_command_without_an_example_shows_a_line_with_placeholders():
+    app = Tooli("disk")
+
+    @app.command(annotations=Destructive)
+    def trim(keep: Annotated[int, Option()], verbose_log: bool = False) -> int:
+        return keep
+
+    assert "**Usage**: `disk trim --keep <keep> --yes --json`" in documents.skill(spec_of(app))
+
+
+def test_a_rule_about_jsonl_does_not_displace_the_one_about_json():
+    skill = documents.skill(replace(realistic(2), rules=("Pipe with `--jsonl`.",)))
+    assert "- Pass `--json` unless you pipe the output on" in skill
+
+
+@pytest.mark.parametrize("detail", ["auto", "summary"])
+def test_a_tool_without_a_help_flag_is_never_asked_for_help(detail):
+    skill = documents.skill(foreign_tool(command("get"), help_flag=None), detail=detail)
+
+    assert "--help" not in skill
+    assert "command -v db\n" in fences(skill, "bash")
+
+
+def test_the_signature_of_a_program_without_commands_names_the_program():
+    spec = foreign_tool(command("", option("rcfile")))
+    assert "- `db [--rcfile TEXT]`" in documents.skill(spec, detail="summary")
+
+
+def test_another_frameworks_flag_has_both_of_its_spellings():
+    force = option("force", "flag", schema={"default": False}, negative_flags=("--no-force",))
+    assert "`--force` / `--no-force`" in documents.skill(foreign_tool(command("get", force)))

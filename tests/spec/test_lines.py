@@ -134,3 +134,9 @@ def test_a_line_that_needs_a_shell_is_no_plain_pipeline(line):
 @pytest.mark.parametrize("text", ["a\nb\n", "a\nb", "", "\n", "100%\t'x' \\n\r\n"])
 def test_piped_input_is_reproduced_exactly(text):
     assert subprocess.check_output(["bash", "-c", shell.feed(text)]).decode() == text
+
+
+def test_a_groups_option_of_many_words_leaves_the_command_alone():
+    many = option("many", required=True, arity="+")
+    spec = foreign_tool(command("x"), groups=(GroupSpec(name="", params=(many,)),))
+    assert [each.text for each in lines.printed_lines(spec)] == ["db --many=<many> x"]

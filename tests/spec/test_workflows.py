@@ -125,3 +125,21 @@ def test_paging_and_dry_runs():
 
 def test_a_large_app_gets_a_short_list():
     assert Counter(workflow.kind for workflow in realistic(120).workflows) == {"preview": 2}
+
+
+def test_a_pipe_starts_with_a_writer_that_needs_no_placeholder():
+    app = Tooli("files")
+
+    @app.command(annotations=ReadOnly)
+    def find(pattern: str) -> list[File]:
+        return []
+
+    @app.command(annotations=ReadOnly)
+    def every() -> list[File]:
+        return []
+
+    @app.command(annotations=ReadOnly)
+    def count(rows: StdinOr[list[File]]) -> int:
+        return len(rows)
+
+    assert inferred(app, "pipe") == [["files every --jsonl | files count - --json"]]

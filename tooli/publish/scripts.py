@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from tooli.spec.lines import example_args
+from tooli.spec.lines import example_args, install_check
 from tooli.spec.model import CommandSpec, Example, ToolSpec
 
 _INSTALL = """\
@@ -51,7 +51,7 @@ def verify_script(spec: ToolSpec) -> str:
 
 
 def _start_check(spec: ToolSpec) -> Iterator[str]:
-    line = shlex.join([*spec.program, spec.version_flag or "--help"])
+    line = install_check(spec)
     yield f"answer=$({line} </dev/null) || {_fail(f'{line} failed')}"
     # Other frameworks may print a version that differs from the one we know.
     if spec.framework == "tooli" and spec.version and spec.version_flag:

@@ -50,9 +50,10 @@ _PLANS = (
     _Plan(Style(Detail.FULL, few_flags=True, tables=False)),
     _Plan(Style(Detail.FULL, terse=True, tables=False), reserve=1000),
     _Plan(Style(Detail.LEAN, terse=True, tables=False), reserve=800),
+    _Plan(Style(Detail.LEAN, terse=True, tables=False, quick_reference=False), reserve=800),
     _Plan(Style(Detail.COMPACT, terse=True, tables=False), reserve=500),
     _Plan(Style(Detail.BRIEF, terse=True, tables=False), reserve=500),
-    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=200),
+    _Plan(Style(Detail.SUMMARY, terse=True, tables=False), reserve=320),
     _Plan(Style(Detail.SIGNATURE, terse=True, tables=False), reserve=130),
     _Plan(Style(Detail.REQUIRED, terse=True, tables=False), reserve=130),
     _Plan(Style(Detail.NAMES, terse=True, tables=False), reserve=130),
@@ -96,14 +97,14 @@ def skill_sections(
 ) -> list[Section]:
     """The recipe of a skill."""
     rules = conventions.critical_rules(spec, style)
-    is_detailed = style.detail > Detail.COMPACT
+    has_table = style.quick_reference and style.detail > Detail.COMPACT
     return arrange(
         spec,
         "skill",
         [
             tool.overview(spec, style),
             *([rules] if rules_first else []),
-            commands.quick_reference(spec, style) if is_detailed else section("quick-reference", ""),
+            commands.quick_reference(spec, style) if has_table else section("quick-reference", ""),
             tool.installation(spec, style),
             tool.guidance(spec),
             commands.commands_section(spec, style, *introduction),
@@ -176,17 +177,18 @@ class _Skill:
         return Size(int(tokens * (1 - _MARGIN)), MAX_LINES - 1) - opening
 
     def _sections(self, plan: _Plan) -> list[Section]:
-        style = replace(plan.style, group_links=self.references)
+        # Another framework's help lists `--no-force` beside `--force`, and so do we while there is room.
+        idle_flags = plan.style.tables and not self.spec.conventions
+        style = replace(plan.style, group_links=self.references, idle_flags=idle_flags)
         introduction = Paragraph(joined(" ", self._introduction(plan.style.detail)))
         return skill_sections(self.spec, style, introduction, rules_first=self.target == "claude-code")
 
     def _introduction(self, detail: Detail) -> Iterator[Inline]:
         """How to read the commands, and where the rest about them is."""
-        program = lines.line(self.spec)
         if Detail.NAMES <= detail <= Detail.COMPACT:
             yield commands.prefix_note(self.spec)
-        if detail == Detail.GROUPS:
-            yield (Span(f"{program} --help"), " lists the commands.")
+        if detail == Detail.GROUPS and self.spec.help_flag:
+            yield (Span(lines.line(self.spec, self.spec.help_flag)), " lists the commands.")
         if detail < Detail.FULL and not self.packaged:
             yield commands.help_note(self.spec)
 
@@ -202,9 +204,9 @@ class _Skill:
     def _rest(self) -> Inline:
         if self.packaged:
             return Link(_GUIDE, _GUIDE)
-        if self.spec.conventions:
-            return Span(lines.line(self.spec, "--help-agent"))
-        return (Span(lines.line(self.spec, "--help")), ", or ", Span(_GUIDE), " in the packaged skill")
+        flag = lines.help_flag(self.spec)
+        guide = None if self.spec.conventions else (Span(_GUIDE), " in the packaged skill")
+        return joined(", or ", [flag and Span(lines.line(self.spec, flag)), guide])
 
 
 def _usual_tokens(command_count: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+from tooli.render.repeats import Repeats
 from tooli.render.values import Limits
 
 
@@ -23,7 +24,7 @@ class Detail(IntEnum):
     COMPACT = 7
     """Every parameter and error and one example, without tables or output."""
     LEAN = 8
-    """As `FULL`, with one example and less of its output."""
+    """As `FULL`, with one example, no caption for it and less of its output."""
     FULL = 9
     REFERENCE = 10
     """All that is known."""
@@ -41,6 +42,11 @@ class Style:
     """Say in a few lines what every tooli app shares."""
     tables: bool = True
     """Whether parameters are a table. A list says the same in fewer tokens."""
+    idle_flags: bool = True
+    """Whether to name the `--no-` spelling of a flag that is off anyway."""
+    quick_reference: bool = True
+    """Whether a skill that has a section for each command also has a row for it."""
+    repeats: Repeats = field(default_factory=dict)
     command_links: Mapping[str, str] = field(default_factory=dict)
     group_links: Mapping[str, str] = field(default_factory=dict)
 

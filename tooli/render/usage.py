@@ -12,17 +12,18 @@ _MAX_PROGRAM_OPTIONS = 3
 _VALUE_WORDS = {"integer": "N", "number": "N", "object": "JSON", "string": "TEXT", "any": "VALUE"}
 
 
-def usage(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> list[str]:
+def usage(spec: ToolSpec, command: CommandSpec) -> list[str]:
     """The whole synopsis, in the pieces between which it may wrap."""
-    return [
-        lines.line(spec),
-        *_pieces(spec, command, _MAX_PROGRAM_OPTIONS if options else 0, options=options),
-    ]
+    return [lines.line(spec), *_pieces(spec, command, _MAX_PROGRAM_OPTIONS, options=True)]
 
 
 def signature(spec: ToolSpec, command: CommandSpec, *, options: bool = True) -> str:
-    """What follows the program's name, without the options that all commands share."""
-    return " ".join(_pieces(spec, command, 0, options=options)) or lines.line(spec)
+    """What follows the program's name, without the options that all commands share.
+
+    A program that is its only command has no other name to go by, so it keeps its own.
+    """
+    program = [] if spec.command_paths else [lines.line(spec)]
+    return " ".join([*program, *_pieces(spec, command, 0, options=options)]) or lines.line(spec)
 
 
 def _pieces(spec: ToolSpec, command: CommandSpec, program_options: int, *, options: bool) -> Iterator[str]:

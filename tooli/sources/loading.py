@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout, suppress
@@ -25,7 +24,7 @@ from tooli.sources.tool import Launcher, Target, Tool
 from tooli.sources.tooli_app import check_line
 from tooli.spec import manifest
 from tooli.spec.finish import finish
-from tooli.spec.lines import example_args, printed_lines
+from tooli.spec.lines import printed_lines
 from tooli.spec.model import ToolSpec
 from tooli.spec.snapshots import snapshot_file_beside, with_snapshots
 
@@ -38,7 +37,6 @@ Parser = Callable[[Sequence[tuple[str, ...]]], list[str | None]]
 Places = dict[tuple[str, ...], str]
 
 _MAX_REPORTED_LINES = 10
-_ERROR_AFTER_PARSING = re.compile(r"E[2-9]\d+|(?!2$)\d+")
 
 
 def load(target: Target, *, call_main: bool = True) -> list[Tool]:
@@ -200,18 +198,12 @@ def _complete(tool: Tool, overlay: Path | None, parser: Parser) -> Tool:
 
 
 def _check_lines(spec: ToolSpec, parser: Parser, places: Places) -> None:
-    meant_to_fail = {
-        example_args(spec, command, example)
-        for command in spec.commands
-        for example in command.examples
-        if example.expected_error and not _ERROR_AFTER_PARSING.fullmatch(example.expected_error)
-    }
-    lines = [line for line in printed_lines(spec) if line.args not in meant_to_fail]
+    lines = list(printed_lines(spec))
     reasons = parser([line.args for line in lines])
     problems = [
         f"{places.get(line.args, '')}{line.where}: {line.text}\n  {reason}"
         for line, reason in zip(lines, reasons, strict=True)
-        if reason
+        if reason and not line.shows_refusal(reason)
     ]
     if problems:
         count = "a command line" if len(problems) == 1 else f"{len(problems)} command lines"

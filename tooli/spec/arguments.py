@@ -56,15 +56,26 @@ def to_words(params: Sequence[ParamSpec], values: Values, *, of_group: bool = Fa
     """The words that give `values` to `params`. A group reads no options after its first argument."""
     arguments: list[str] = []
     options: list[str] = []
+    options_first = of_group or options_go_first(params)
     for param in params:
         for words in values.get(param.name, ()):
             if param.kind == "argument":
                 arguments += words
+            elif is_switch(param):
+                options += words
+            elif options_first and isinstance(param.arity, str) and len(words) == 1:
+                options.append(_attached(param.flags[0], words[0]))
             else:
-                options += words if is_switch(param) else (param.flags[0], *words)
-    if of_group or options_go_first(params):
+                options += (param.flags[0], *words)
+    if options_first:
         return (*options, *arguments)
     return (*options, "--", *arguments) if any(map(_is_flag, arguments)) else (*arguments, *options)
+
+
+def _attached(flag: str, value: str) -> str:
+    """`--flag=value`, so that an option of any number of words does not take those that follow."""
+    word = f"{flag}={value}"
+    return Placeholder(word) if isinstance(value, Placeholder) else word
 
 
 def to_values(command: CommandSpec, args: Sequence[str]) -> Values | None:

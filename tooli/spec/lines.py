@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tooli import ANY
+from tooli.errors import InputError
 from tooli.spec import shell
 from tooli.spec.arguments import is_switch, required_values, to_words, word_count
 from tooli.spec.model import CommandSpec, Example, GroupSpec, ParamSpec, ToolSpec
@@ -23,6 +25,14 @@ class PrintedLine:
     args: tuple[str, ...]
     """The words after the program."""
     text: str
+    expected_error: str | None = None
+
+    def shows_refusal(self, reason: str) -> bool:
+        """Whether the line is there to show this very refusal, named by exit code, code or words."""
+        if self.expected_error is None or self.expected_error.isdecimal():
+            return self.expected_error == str(InputError.exit_code)
+        printed = f"usage: error: {reason}".lower()
+        return all(word in printed for word in self.expected_error.replace(ANY, " ").lower().split())
 
 
 def line(spec: ToolSpec, *args: str) -> str:
@@ -114,14 +124,15 @@ def typical_call(spec: ToolSpec, command: CommandSpec) -> Example:
     return skeleton(spec, command)
 
 
-def help_flag(spec: ToolSpec) -> str:
-    """The flag that prints all that is known about a command."""
-    return "--help-agent" if spec.conventions else "--help"
+def help_flag(spec: ToolSpec) -> str | None:
+    """The flag that prints all that is known about a command, if the tool has one."""
+    return "--help-agent" if spec.conventions else spec.help_flag
 
 
-def version_args(spec: ToolSpec) -> tuple[str, ...]:
-    """The call that shows that the tool is installed."""
-    return (spec.version_flag or "--help",)
+def install_check(spec: ToolSpec) -> str:
+    """The shell line that shows that the tool is installed."""
+    flag = spec.version_flag or spec.help_flag
+    return line(spec, flag) if flag else shell.join(["command", "-v", spec.program[0]])
 
 
 def built_in_args(spec: ToolSpec, name: str, *args: str) -> tuple[str, ...] | None:
@@ -170,7 +181,7 @@ def _command_lines(spec: ToolSpec, command: CommandSpec) -> Iterator[PrintedLine
         shown[f"the quick reference for '{name}'"] = typical
     for where, example in shown.items():
         args = example_args(spec, command, example)
-        yield PrintedLine(where, args, line(spec, *args))
+        yield PrintedLine(where, args, line(spec, *args), example.expected_error)
 
     for failure in command.failures:
         for step in failure.steps:

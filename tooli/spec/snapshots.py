@@ -11,6 +11,8 @@ from tooli.files import MAX_FILE_BYTES, read_text, write_atomically
 from tooli.spec.model import CommandSpec, Example, Output, ToolSpec
 
 FORMAT_VERSION = 1
+_MAX_STEM = 50
+"""In characters of up to four bytes. File systems refuse a name of more than 255."""
 _RECORD_AGAIN = "Repair the file, or delete it and run generate-skill --validate --update-snapshots."
 
 Snapshots = Mapping[str, Any]
@@ -20,7 +22,7 @@ Snapshots = Mapping[str, Any]
 def snapshot_file_beside(source: Path, tool_name: str) -> Path:
     """Where a tool's snapshots live: next to the file that declares its examples."""
     stem = "".join(character if character.isalnum() else "-" for character in tool_name.lower())
-    return source.with_name(f"{stem}.snapshots.json")
+    return source.with_name(f"{stem[:_MAX_STEM]}.snapshots.json")
 
 
 def fingerprint(command: CommandSpec, example: Example) -> str:

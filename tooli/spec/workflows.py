@@ -24,14 +24,18 @@ _MAX_CANDIDATES = 50
 def infer_workflows(spec: ToolSpec) -> list[Workflow]:
     """A few pipes and previews, and one each of paging and dry run, which work alike for every command."""
     current = [command for command in spec.commands if command.deprecated is None]
-    # A workflow made from an example has real values, so commands with one go first.
-    commands = sorted(current, key=lambda command: not command.examples)
+    commands = sorted(current, key=lambda command: not _has_values(command))
     return [
         *islice(_pipes(spec, commands), MAX_PIPES),
         *islice(_previews(spec, commands), MAX_PREVIEWS),
         *islice(_pagings(spec, commands), 1),
         *islice(_dry_runs(spec, commands), 1),
     ]
+
+
+def _has_values(command: CommandSpec) -> bool:
+    """Whether a call of the command needs no placeholder. A workflow made of such calls runs as printed."""
+    return not required_values(command.params) or any(not each.expected_error for each in command.examples)
 
 
 def _pipes(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
@@ -69,8 +73,9 @@ def _marks(row: Schema) -> list[str]:
 
 
 def _aptness(writer: CommandSpec, row: Schema, wanted: Schema) -> tuple[bool, ...]:
-    """The best writer can start a pipe, changes nothing, and prints the very type that is wanted."""
-    return not writer.pipe_input, bool(writer.behavior.read_only), row.get("title") == wanted.get("title")
+    """The best writer can start a pipe, changes nothing, prints the very type wanted, and runs as printed."""
+    is_same_type = row.get("title") == wanted.get("title")
+    return not writer.pipe_input, bool(writer.behavior.read_only), is_same_type, _has_values(writer)
 
 
 def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow:

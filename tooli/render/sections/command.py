@@ -1,5 +1,6 @@
 """All about one command."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -48,20 +49,21 @@ def _full(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block 
     yield from description if style.detail >= Detail.FULL else description[:1]
     if style.detail == Detail.REFERENCE:
         yield Code(_wrap(usage(spec, command)))
-    elif groups or not shown_examples(command, style):
-        # The parameters follow, so options are spelt out only where their place on the line matters.
-        yield fact("Usage", Span(" ".join(usage(spec, command, options=bool(groups)))))
+    elif groups:  # Only a synopsis shows where on the line a group's options go.
+        yield fact("Usage", Span(" ".join(usage(spec, command))))
+    elif not shown_examples(command, style):
+        yield fact("Usage", Span(lines.example_line(spec, command, lines.skeleton(spec, command)), "bash"))
     yield fact("When to use", command.when_to_use)
     yield from _facts(command, style)
     yield bullets(command.notes)
 
-    yield section("", "Parameters", parameters(command.params, style), minor=True)
+    yield section("", "Parameters", *_own_parameters(command, style), minor=True)
     for group in groups:
         title = ("Options that go right after ", Span(group.name))
         yield section("", title, parameters(group.params, style), minor=True)
     yield examples(spec, command, style)
     yield from result(command, style)
-    yield section("", _RECOVERY_TITLE, failures(spec, command, style), minor=True)
+    yield section("", _RECOVERY_TITLE, failures(command, style), minor=True)
 
 
 def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Block | None]:
@@ -69,13 +71,13 @@ def _compact(spec: ToolSpec, command: CommandSpec, style: Style) -> Iterator[Blo
     yield fact("When to use", command.when_to_use)
     yield from _facts(command, style)
     yield fact("Usage", Span(signature(spec, command)))
-    yield parameters(command.params, replace(style, tables=False))
+    yield from _own_parameters(command, replace(style, tables=False))
     for example in shown_examples(command, style):
         yield Code(lines.example_line(spec, command, example), "bash")
     yield from result(command, style)
     if command.failures:
         yield Paragraph(Strong(_RECOVERY_TITLE))
-        yield failures(spec, command, style)
+        yield failures(command, style)
 
 
 def _summary(command: CommandSpec) -> Paragraph:
@@ -142,15 +144,27 @@ def _pipe(pipe: Pipe | None, style: Style) -> Inline:
     )
 
 
-def failures(spec: ToolSpec, command: CommandSpec, style: Style) -> List:
-    """Each error, with the way out. A skill spells out only once a list that its commands share."""
-    first = spec.commands[0]
-    is_repeated = command is not first and len(command.failures) > 1 and command.failures == first.failures
-    if is_repeated and style.detail < Detail.REFERENCE:
-        return bullets(
-            [(spans(failure.code for failure in command.failures), ": as for ", Span(first.name), ".")]
-        )
-    return List(tuple(map(_failure, command.failures)))
+def _own_parameters(command: CommandSpec, style: Style) -> Iterator[Block]:
+    flags = [param.flags[0] if param.flags else "" for param in command.params]
+    pairs = zip(command.params, flags, strict=True)
+    yield parameters([param for param, flag in pairs if (command.name, flag) not in style.repeats], style)
+    yield Paragraph(joined(" ", _references(command, flags, style)))
+
+
+def failures(command: CommandSpec, style: Style) -> List:
+    """Each error, with the way out."""
+    own = (failure for failure in command.failures if (command.name, failure.code) not in style.repeats)
+    repeated = _references(command, [failure.code for failure in command.failures], style)
+    return List((*map(_failure, own), *map(Item, repeated)))
+
+
+def _references(command: CommandSpec, words: list[str], style: Style) -> list[Inline]:
+    """Sentences that name the earlier command for those flags or error codes that it has explained."""
+    by_owner: dict[str, list[str]] = defaultdict(list)
+    for word in words:
+        if (command.name, word) in style.repeats:
+            by_owner[style.repeats[command.name, word]].append(word)
+    return [(spans(shared), ": as for ", Span(owner), ".") for owner, shared in by_owner.items()]
 
 
 def _failure(failure: Failure) -> Item:

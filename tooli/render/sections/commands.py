@@ -1,6 +1,7 @@
 """The commands by task group: in full, as a list, and as the quick reference."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tooli.render.outline import (
     Block,
@@ -19,6 +20,7 @@ from tooli.render.outline import (
     section,
 )
 from tooli.render.prose import help_blocks
+from tooli.render.repeats import find_repeats
 from tooli.render.sections.command import command_section, failures
 from tooli.render.sections.examples import shown_examples
 from tooli.render.style import Detail, Style
@@ -48,6 +50,8 @@ def commands_section(spec: ToolSpec, style: Style, *introduction: Block | None) 
         counts = ((_linked(group, style), f" ({len(members):,})") for group, members in groups)
         return section("commands", "Commands", *introduction, bullets(counts), priority=Priority.HIGH)
 
+    if Detail.BRIEF <= style.detail <= Detail.FULL:
+        style = replace(style, repeats=find_repeats([each for _, members in groups for each in members]))
     sections = [group_section(spec, group, members, style) for group, members in groups]
     if [group.name for group, _ in groups] == ["Commands"]:
         return section("commands", "Commands", *introduction, *sections[0].blocks)
@@ -90,7 +94,7 @@ def _entry(spec: ToolSpec, command: CommandSpec, style: Style) -> Inline:
 
 def _brief(spec: ToolSpec, command: CommandSpec, style: Style) -> List:
     calls = (Span(lines.example_line(spec, command, each), "bash") for each in shown_examples(command, style))
-    return List((*bullets([command.when_to_use, *calls]).items, *failures(spec, command, style).items))
+    return List((*bullets([command.when_to_use, *calls]).items, *failures(command, style).items))
 
 
 def task(spec: ToolSpec, command: CommandSpec) -> str:
@@ -131,21 +135,19 @@ def task_table(spec: ToolSpec, commands: Iterable[CommandSpec], style: Style) ->
 
 def command_slot(spec: ToolSpec) -> str:
     """The start of a line that is about any command."""
-    return lines.line(spec) + " <command>" * any(command.name for command in spec.commands)
+    return lines.line(spec) + " <command>" * bool(spec.command_paths)
 
 
 def prefix_note(spec: ToolSpec) -> Inline:
     """How to read signatures, which leave out the program's name."""
-    has_names = any(command.name for command in spec.commands)
-    return ("Each of these follows ", Span(lines.line(spec)), ".") if has_names else ""
+    return ("Each of these follows ", Span(lines.line(spec)), ".") if spec.command_paths else ""
 
 
 def help_note(spec: ToolSpec) -> Inline:
     """Where the rest about each command is."""
     subject = "A command's parameters, examples and errors" if spec.conventions else "More help"
-    return (
-        (f"{subject}: ", Span(f"{command_slot(spec)} {lines.help_flag(spec)}"), ".") if spec.commands else ""
-    )
+    flag = lines.help_flag(spec)
+    return (f"{subject}: ", Span(f"{command_slot(spec)} {flag}"), ".") if flag and spec.commands else ""
 
 
 def command_names(

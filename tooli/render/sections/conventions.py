@@ -1,5 +1,6 @@
 """What all of a tool's commands share. A tool that does not run on tooli has only its own options."""
 
+import re
 from collections.abc import Iterator
 
 from tooli.render.outline import (
@@ -106,8 +107,8 @@ def critical_rules(spec: ToolSpec, style: Style) -> Section:
 
 def _inferred_rules(spec: ToolSpec, style: Style) -> Iterator[Inline]:
     if spec.conventions and spec.commands:
-        has_json_rule = any("--json" in rule for rule in spec.rules)
-        opening = "Check" if has_json_rule else "Always pass `--json`, and check"
+        has_json_rule = any(re.search(r"--json\b", rule) for rule in spec.rules)
+        opening = "Check" if has_json_rule else "Pass `--json` unless you pipe the output on, and check"
         yield f"{opening} `ok` before reading `result`. If it is false, follow `error.suggestion`."
 
     if confirmed := [command for command in spec.commands if command.needs_confirmation]:

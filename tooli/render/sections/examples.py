@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tooli import ANY
 from tooli.render import types
 from tooli.render.outline import (
     Block,
@@ -24,7 +25,6 @@ from tooli.spec import lines, schemas
 from tooli.spec.model import CommandSpec, Example, ToolSpec
 from tooli.spec.text import one_line
 
-_WILDCARD = "<any>"
 _MAX_FILES = 6
 
 
@@ -46,7 +46,7 @@ def _example(spec: ToolSpec, command: CommandSpec, example: Example, style: Styl
     description = one_line(example.description).rstrip(".:")
     if example.files and style.detail == Detail.REFERENCE:
         yield Paragraph((f"{description}, given " if description else "Given ", _files(example), ":"))
-    elif description:
+    elif description and style.detail >= Detail.FULL:
         yield Paragraph((description, ":"))
     yield Code(lines.example_line(spec, command, example), "bash")
 
@@ -81,7 +81,7 @@ def _output(title: str, value: Any, mode: str, style: Style) -> Iterator[Block]:
             title = "It prints this result as text"
 
     is_cut = compact_json(shown) != compact_json(value)
-    remarks = joined("; ", ["shortened" * is_cut, (Span(_WILDCARD), " varies") * (_WILDCARD in code.text)])
+    remarks = joined("; ", ["shortened" * is_cut, (Span(ANY), " varies") * (ANY in code.text)])
     yield Paragraph((title, remarks and (" (", remarks, ")"), ":"))
     yield code
 

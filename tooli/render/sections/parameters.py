@@ -68,8 +68,7 @@ def _names(param: ParamSpec, style: Style) -> Inline:
     first, *others = param.flags
     if param.kind == "option" and param.arity != 1:
         first += f" {value_word(param)}"
-    # Turning off what is off anyway is of no use to an agent.
-    is_idle = param.schema.get("default") is False and style.detail < Detail.REFERENCE and not param.envvar
+    is_idle = param.schema.get("default") is False and not (style.idle_flags or param.envvar)
     negatives = (flag for flag in param.negative_flags if not (is_idle and flag.startswith("--no-")))
     return joined(" / ", [spans([first, *others]), spans(negatives)])
 

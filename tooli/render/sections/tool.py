@@ -22,7 +22,9 @@ from tooli.render.sections.commands import command_names
 from tooli.render.style import Detail, Style
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, EnvVar, GroupSpec, ParamSpec, Step, ToolSpec, Workflow
-from tooli.spec.text import one_line, sentence
+from tooli.spec.text import first_sentence, one_line, sentence, shorten
+
+_MAX_MEANING_LENGTH = 100
 
 
 def overview(spec: ToolSpec, style: Style) -> Section:
@@ -48,7 +50,7 @@ def installation(spec: ToolSpec, style: Style) -> Section:
         if spec.version and spec.version_flag and spec.conventions
         else ""
     )
-    verify = Code(lines.line(spec, *lines.version_args(spec)) + remark, "bash")
+    verify = Code(lines.install_check(spec) + remark, "bash")
     return section(
         "installation",
         "Installation",
@@ -114,7 +116,7 @@ def _script_lines(step: Step) -> Iterator[str]:
 
 
 def error_codes(spec: ToolSpec, style: Style) -> Section:
-    """A short index: which commands tell how to recover from each code."""
+    """A short index: what each code means, and which commands tell how to recover from it."""
     raisers: dict[str, list[CommandSpec]] = defaultdict(list)
     meanings: dict[str, set[str]] = defaultdict(set)
     for command in spec.commands:
@@ -122,22 +124,28 @@ def error_codes(spec: ToolSpec, style: Style) -> Section:
             raisers[failure.code].append(command)
             meanings[failure.code].add(failure.meaning)
 
+    def names(code: str) -> Inline:
+        if len(raisers[code]) == len(spec.commands) > 1:
+            return "every command"
+        return command_names(spec, raisers[code], style, as_code=style.for_people)
+
     codes = sorted(raisers)
     body: Block
     if style.for_people:
-        rows = (
-            (Span(code), _shared(meanings[code]), command_names(spec, raisers[code], style)) for code in codes
-        )
+        rows = ((Span(code), _meaning(meanings[code]) or "See each command", names(code)) for code in codes)
         body = Table(("Code", "Meaning", "Commands"), tuple(rows))
     else:
         body = bullets(
-            (Span(code), ": ", command_names(spec, raisers[code], style, as_code=False)) for code in codes
+            (Span(code), ": ", joined(" ", [_meaning(meanings[code]), ("(", names(code), ")")]))
+            for code in codes
         )
     return section("error-codes", "Error Codes", body, priority=Priority.LOW)
 
 
-def _shared(meanings: set[str]) -> Inline:
-    return next(iter(meanings)) if len(meanings) == 1 else "Depends on the command"
+def _meaning(meanings: set[str]) -> str:
+    """What a code means in a phrase, if that is the same wherever it is explained."""
+    phrases = {first_sentence(meaning).removesuffix(".") for meaning in meanings if meaning}
+    return shorten(phrases.pop(), _MAX_MEANING_LENGTH) if len(phrases) == 1 else ""
 
 
 def footer(spec: ToolSpec) -> Section:
