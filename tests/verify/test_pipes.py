@@ -91,3 +91,19 @@ def test_a_pipe_is_run_if_all_of_it_may_be(verdicts, name, status, reason):
 
 def test_a_workflow_without_a_pipe_is_only_parsed(verdicts):
     assert "no pipe" not in verdicts
+
+
+def verdict_on(tmp_path, steps, options=""):
+    declared = APP[APP.index("    workflows=[") : APP.index(")\n\n\nclass Word")]
+    workflows = f'workflows=[{{"name": "own", "steps": {steps!r}, "files": FILES}}], {options}'
+    app = write(tmp_path / "rows.py", APP.replace(declared, workflows))
+    return next(check for check in validate(load_one(Target(str(app)))).checks if check.name == "own")
+
+
+def test_a_pipe_may_end_in_the_apps_default_output(tmp_path):
+    assert verdict_on(tmp_path, ["scan a.txt --jsonl | total -"], 'default_output="text"').status == "passed"
+
+
+def test_a_failure_names_the_step_that_failed(tmp_path):
+    verdict = verdict_on(tmp_path, ["scan a.txt --jsonl | total - --least 3", "scan a.txt --jsonl | total -"])
+    assert (verdict.status, verdict.line) == ("failed", "rows scan a.txt --jsonl | rows total - --least 3")

@@ -1,8 +1,9 @@
 """Runs the pipes in a tool's workflows: each side in a real process, and never through a shell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tooli.errors import InputError, StateError, ToolError
+from tooli.run.process import Completed
 from tooli.sources.tool import Tool
 from tooli.spec import lines, shell
 from tooli.spec.model import CommandSpec, Example, ToolSpec, Workflow
@@ -32,17 +33,17 @@ def check_workflow(tool: Tool, workflow: Workflow, *, timeout: float = DEFAULT_T
     """Run a workflow's steps in one fresh folder as far as its last pipe, if each of them may run."""
     steps = _steps_up_to_last_pipe(tool.spec, workflow)
 
-    def verdict(status: Status, reason: str = "") -> Check:
-        return Check("workflow", workflow.name, steps[-1], status, reason)
+    def verdict(status: Status, reason: str = "", line: str = steps[-1]) -> Check:
+        return Check("workflow", workflow.name, line, status, reason)
 
     if tool.launcher is None:
         return verdict("not run", NO_PROGRAM)
     try:
         pipelines = [_read_pipeline(tool.spec, step) for step in steps]
         with workspace(tool.launcher, workflow.files, timeout) as place:
-            for stages in pipelines:
+            for step, stages in zip(steps, pipelines, strict=True):
                 if problem := _run_pipeline(tool.spec, stages, place, has_files=bool(workflow.files)):
-                    return verdict("failed", problem)
+                    return verdict("failed", problem, step)
     except _NotRun as reason:
         return verdict("not run", str(reason))
     except ToolError as error:
@@ -106,7 +107,7 @@ def _run_pipeline(spec: ToolSpec, stages: list[_Stage], place: Workspace, *, has
     data = stages[0].example.stdin
     for stage in stages:
         completed = place.run(stage.args, data)
-        observed = observe(spec, stage.command, stage.example, completed)
+        observed = observe(spec, stage.command, _as_printed(stage, completed), completed)
         if problem := result_problem(stage.command, stage.example, observed):
             problem = f"{lines.label(spec, stage.command)} {problem}"
             lacks_input = not data and observed.exit_code in (InputError.exit_code, StateError.exit_code)
@@ -115,3 +116,11 @@ def _run_pipeline(spec: ToolSpec, stages: list[_Stage], place: Workspace, *, has
             return problem
         data = completed.stdout
     return None
+
+
+def _as_printed(stage: _Stage, completed: Completed) -> Example:
+    """A call with no output flag prints an envelope, unless the app has another `default_output`."""
+    args = stage.example.args
+    if lines.output_flag(stage.command, args) or completed.stdout.startswith('{"ok"'):
+        return stage.example
+    return replace(stage.example, args=lines.with_flags(args, "--text"))
