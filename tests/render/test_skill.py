@@ -249,3 +249,13 @@ def test_the_signature_of_a_program_without_commands_names_the_program():
 def test_another_frameworks_flag_has_both_of_its_spellings():
     force = option("force", "flag", schema={"default": False}, negative_flags=("--no-force",))
     assert "`--force` / `--no-force`" in documents.skill(foreign_tool(command("get", force)))
+
+
+def test_a_pipe_contract_names_the_flag_that_gives_its_format():
+    app = Tooli("disk")
+
+    @app.command(pipe_output={"format": "text"})
+    def names() -> list[str]:
+        return []
+
+    assert "**Writes to a pipe**: text, with `--plain`." in documents.skill(spec_of(app))

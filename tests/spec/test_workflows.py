@@ -143,3 +143,19 @@ def test_a_pipe_starts_with_a_writer_that_needs_no_placeholder():
         return len(rows)
 
     assert inferred(app, "pipe") == [["files every --jsonl | files count - --json"]]
+
+
+@pytest.mark.parametrize("narrowing", [["--limit", "2"], ["--limit=2", "--fields=path"]])
+def test_an_examples_limit_does_not_cut_a_workflow_short(narrowing):
+    app = Tooli("files")
+
+    @app.command(annotations=ReadOnly, paginated=True, examples=[{"args": ["src", *narrowing]}])
+    def find(root: str) -> list[File]:
+        return []
+
+    @app.command(annotations=ReadOnly)
+    def count(rows: StdinOr[list[File]]) -> int:
+        return len(rows)
+
+    assert inferred(app, "pipe") == [["files find src --jsonl | files count - --json"]]
+    assert inferred(app, "paging")[0][0] == "files find src --limit 20 --json"

@@ -11,6 +11,8 @@ from tooli.spec.model import CommandSpec, Example, GroupSpec, ParamSpec, ToolSpe
 from tooli.spec.text import CODE_SPAN
 
 OUTPUT_FLAGS = ("--json", "--jsonl", "--text", "--plain", "--csv")
+PIPE_FLAGS = {"json": "--json", "jsonl": "--jsonl", "csv": "--csv", "text": "--plain"}
+"""The flag that makes a command print each format of a pipe contract."""
 
 _UNCONFIRMED = "E1007"
 """The error of a command that was not confirmed. An example that shows it must not get `--yes`."""

@@ -16,7 +16,8 @@ MAX_PIPES = 3
 MAX_PREVIEWS = 2
 
 _PAGE_SIZE = "20"
-_PIPE_FLAGS = {"json": "--json", "jsonl": "--jsonl", "csv": "--csv", "text": "--plain"}
+_WORKFLOW_SWITCHES = {*lines.OUTPUT_FLAGS, "--dry-run", "--yes", "-y"}
+_NARROWING_OPTIONS = {"--fields", "--limit", "--cursor"}
 _MAX_CANDIDATES = 50
 """How many partners are tried for one command, which keeps inference linear in the size of the tool."""
 
@@ -80,7 +81,7 @@ def _aptness(writer: CommandSpec, row: Schema, wanted: Schema) -> tuple[bool, ..
 
 def _pipe(spec: ToolSpec, writer: CommandSpec, reader: CommandSpec) -> Workflow:
     # A reader of rows takes JSON Lines whatever its own format, so that is what a writer falls back on.
-    flag = _PIPE_FLAGS[reader.pipe_input.format] if reader.pipe_input else None
+    flag = lines.PIPE_FLAGS[reader.pipe_input.format] if reader.pipe_input else None
     flag = flag if flag in writer.global_flags else "--jsonl"
 
     source = _base_call(spec, writer)
@@ -222,15 +223,19 @@ def _dry_runs(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]
 
 
 def _base_call(spec: ToolSpec, command: CommandSpec) -> Example:
-    """A call that succeeds, without the flags that a workflow sets itself."""
+    """A call that succeeds, with its whole result and without the flags that a workflow sets itself."""
     example = next((each for each in command.examples if each.expected_error is None), None)
     if example is None:
         return lines.skeleton(spec, command)
-    ours = lines.given_flags(command, example.args) & {*lines.OUTPUT_FLAGS, "--dry-run", "--yes", "-y"}
-    args = [word for word in example.args if word not in ours]
-    if "--fields" in lines.given_flags(command, args):
-        position = next(index for index, word in enumerate(args) if word.startswith("--fields"))
-        del args[position : position + (1 if "=" in args[position] else 2)]
+    given = lines.given_flags(command, example.args)
+    args = []
+    words = iter(example.args)
+    for word in words:
+        flag, equals, _ = word.partition("=")
+        if flag not in given & (_WORKFLOW_SWITCHES | _NARROWING_OPTIONS):
+            args.append(word)
+        elif flag in _NARROWING_OPTIONS and not equals:
+            next(words, None)
     return replace(example, args=tuple(args))
 
 

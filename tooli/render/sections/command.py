@@ -98,7 +98,7 @@ def _facts(command: CommandSpec, style: Style) -> Iterator[Block | None]:
     yield fact("Behavior", joined("; ", [spans(traits(command)), *_features(command)]))
     yield fact("Aliases", spans(command.aliases))
     yield fact("Reads from stdin", _pipe(command.pipe_input, style))
-    yield fact("Writes to a pipe", _pipe(command.pipe_output, style))
+    yield fact("Writes to a pipe", _pipe(command.pipe_output, style, flags=command.global_flags))
     if style.detail == Detail.REFERENCE and command.pipe_input and command.pipe_input.example:
         yield Code(command.pipe_input.example)
 
@@ -133,15 +133,16 @@ def _features(command: CommandSpec) -> Iterator[Inline]:
         yield "runs when no command is named"
 
 
-def _pipe(pipe: Pipe | None, style: Style) -> Inline:
+def _pipe(pipe: Pipe | None, style: Style, flags: tuple[str, ...] = ()) -> Inline:
+    """What goes through a pipe, and which of `flags` asks for that format."""
     if pipe is None:
         return ""
     row = pipe.schema and schemas.properties(schemas.expand(pipe.schema))
     shape = (" of ", Span(types.shape(schemas.expand(pipe.schema)))) if pipe.schema and row else ""
     description = sentence(pipe.description) if style.detail >= Detail.FULL else ""
-    return joined(
-        " ", [(_FORMAT_NAMES[pipe.format], shape, ", row by row" * pipe.streaming, "."), description]
-    )
+    flag = lines.PIPE_FLAGS[pipe.format]
+    manner = (", row by row" * pipe.streaming, (", with ", Span(flag)) if flag in flags else "")
+    return joined(" ", [(_FORMAT_NAMES[pipe.format], shape, manner, "."), description])
 
 
 def _own_parameters(command: CommandSpec, style: Style) -> Iterator[Block]:

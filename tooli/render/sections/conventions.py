@@ -47,6 +47,7 @@ def global_flags(spec: ToolSpec, style: Style) -> Section:
         "Global Flags",
         Paragraph(place) if own else None,
         parameters(own, style),
+        Paragraph("These go before or after the command.") if own and explained else None,
         Table(("Flag", "Effect"), tuple(_flag_row(spec, flag, style) for flag in explained)),
         Paragraph(("Also: ", others, ".")) if others and not style.terse else None,
         priority=Priority.HIGH if own else Priority.NORMAL,
