@@ -2,6 +2,7 @@ import enum
 import os
 from datetime import date
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -129,3 +130,16 @@ def test_completion_offers_commands_flags_and_choices(words, offered):
     def search(order: Order = Order.NEW): ...
 
     assert run(app_of(search), ["__complete", *words]).stdout.split() == offered
+
+
+def test_no_default_that_differs_between_processes_is_published(monkeypatch):
+    monkeypatch.setattr("os.getpid", lambda: 54321)
+    random = uuid4()
+
+    def start(run_id=str(random), short=random.hex, pid=54321, log="run-54321.log", key=lambda x: x, port=80):
+        return key(port)
+
+    properties = run(app_of(start), "start --schema").json["input_schema"]["properties"]
+
+    assert [name for name, schema in properties.items() if "default" in schema] == ["port"]
+    assert run(app_of(start), "start").json["result"] == 80

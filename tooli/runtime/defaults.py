@@ -17,6 +17,8 @@ _DAY = 86_400
 _SECRET_WORDS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "AUTH", "DSN", "DATABASE_URL")
 _PERSONAL_VARIABLES = ("USER", "LOGNAME", "HOSTNAME")
 _TOO_LONG_FOR_CHANCE = 12
+_ADDRESS = r" at 0x[0-9a-f]+"
+_RANDOM_UUID = r"[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}-?[89ab][0-9a-f]{3}-?[0-9a-f]{12}"
 _VALUE_TYPES = ("date", "datetime", "time", "Decimal", "UUID")
 
 
@@ -42,7 +44,8 @@ def publishable(value: Any) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int | float):
-        return ABSENT if abs(value - time.time()) < _DAY or to_json(value) is None else value
+        is_passing = abs(value - time.time()) < _DAY or _holds_process_id(str(value))
+        return ABSENT if is_passing or to_json(value) is None else value
     if type(value).__name__ in _VALUE_TYPES:
         return ABSENT if _is_fresh(value) else to_json(value)
     is_record = hasattr(value, "model_dump") or hasattr(value, "__dataclass_fields__")
@@ -73,7 +76,9 @@ def _text(text: str) -> Any:
         for form in ("%Y-%m-%d", "%Y%m%d")
         for moment in (time.localtime(), time.gmtime())
     )
-    if re.search(r" at 0x[0-9a-f]+", text) or any(day in text for day in today):
+    if re.search(f"{_ADDRESS}|{_RANDOM_UUID}", text) or _holds_process_id(text):
+        return ABSENT
+    if any(day in text for day in today):
         return ABSENT
     home = os.path.expanduser("~")  # noqa: PTH111
     if any(_mentions(text, folder) for folder in _local_folders() if not _mentions(home, folder)):
@@ -81,6 +86,11 @@ def _text(text: str) -> Any:
     if _mentions(text, home):
         return "~" + text.removeprefix(home) if text.startswith(home) else ABSENT
     return ABSENT if _is_from_environment(text) else text
+
+
+def _holds_process_id(text: str) -> bool:
+    """A low id, as containers have, would too often equal an honest default."""
+    return os.getpid() > 1000 and str(os.getpid()) in re.findall(r"\d+", text)
 
 
 def _is_from_environment(text: str) -> bool:

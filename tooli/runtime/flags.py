@@ -18,9 +18,9 @@ def _flag(schema: dict[str, Any], *flags: str, help: str, metavar: str = "") -> 
 
 
 _ALL = (
-    _switch("--json", help="Print one JSON envelope. The default when piped."),
+    _switch("--json", help="Print one JSON envelope."),
     _switch("--jsonl", help="Print one JSON row per line, as each is produced."),
-    _switch("--text", help="Print for people. The default on a terminal."),
+    _switch("--text", help="Print for people."),
     _switch("--plain", help="Print tab-separated values."),
     _switch("--csv", help="Print CSV with a header row."),
     _flag({"type": "string"}, "--fields", metavar="A,B", help="Keep only these comma-separated fields."),

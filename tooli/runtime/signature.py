@@ -10,7 +10,7 @@ from typing import Any, get_origin, get_type_hints
 from tooli.runtime.context import Context
 from tooli.runtime.markers import Argument, FromStdin, Option, ParamOptions, Secret
 from tooli.runtime.params import REQUIRED, Param
-from tooli.runtime.types import TypeCompiler, union_members, unwrap
+from tooli.runtime.types import TypeCompiler, ValueType, union_members, unwrap
 
 _HAS_VARARGS = 0x04
 _GENERATOR_OR_ASYNC_GENERATOR = 0x20 | 0x200
@@ -85,7 +85,7 @@ class Signature:
         positional = isinstance(marker, Argument) if marker else bare_positional or name == self.varargs
         return Param(
             name,
-            TypeCompiler(options).compile(annotation),
+            self._compile(name, annotation, options),
             positional=positional and not secret,
             flags=getattr(marker, "flags", ()),
             default=default,
@@ -93,6 +93,14 @@ class Signature:
             secret=secret,
             **options,
         )
+
+    def _compile(self, name: str, annotation: Any, options: ParamOptions) -> ValueType:
+        try:
+            return TypeCompiler(options).compile(annotation)
+        except TypeError:
+            if name in self._annotations:
+                raise
+            return TypeCompiler(options).compile(str)  # We only guessed, from a function or a sentinel.
 
     def call(self, values: dict[str, Any]) -> Any:
         """Call the function with values by name, whatever way it takes each."""

@@ -54,6 +54,13 @@ def read_param(param: Param, request: Request, context: Context) -> Any:
     return _read(param, name or "-", pipe.format if pipe else None, context.resources)
 
 
+def piped_text(context: Context) -> str | None:
+    """What is piped in, for a command that learns only as it runs whether it needs it."""
+    if not (context.caller.has_stdin and _is_piped()):
+        return None
+    return "".join(line for _, line in _lines(_unwrapped(sys.stdin.buffer, None)))
+
+
 def _reader_of_stdin(request: Request) -> Param | None:
     """The first parameter that was given `-`, else the first that was given nothing."""
     named = (param for param, name in request.files.items() if name == "-")

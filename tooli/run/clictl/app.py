@@ -19,8 +19,8 @@ from tooli.runtime.app import Tooli
 from tooli.runtime.context import Context
 from tooli.runtime.outcome import Outcome
 from tooli.runtime.params import ABSENT, Param
-from tooli.runtime.request import Request
 from tooli.runtime.route import Route
+from tooli.runtime.stdin import piped_text
 from tooli.runtime.terminal import escape_controls
 
 
@@ -64,16 +64,12 @@ class _SpecApp(Tooli):
             if not ctx.quiet:
                 print(f"Warning: {escape_controls(message)}", file=sys.stderr)
 
-        def read_stdin() -> str | None:
-            piped = ctx.caller.read(Param("stdin", {}, stdin=str), Request(Route(self)), ctx.resources)
-            return piped if isinstance(piped, str) else None
-
         return Session(
             spec=self.spec,
             confirm=ctx.confirm,
             mask=ctx.mask,
             warn=warn,
-            read_stdin=read_stdin,
+            read_stdin=lambda: piped_text(ctx),
             dry_run=ctx.dry_run,
             base_url=base_url,
         )
