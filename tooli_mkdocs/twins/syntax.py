@@ -43,7 +43,7 @@ def join(parts: Iterable[str]) -> str:
                 joined[-1] = joined[-1][:-1] + r"\!"
             case "](" | "]:":
                 joined.append("\\")
-            case "``" if not joined[-1].endswith("\\`") or joined[-1].startswith("`"):
+            case "``":
                 joined.append("<wbr>")
         joined.append(part)
     return "".join(joined)
