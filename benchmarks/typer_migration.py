@@ -1,6 +1,6 @@
 """Converts the programs of Typer's manual, and runs each before and after with the same command lines.
 
-    python benchmarks/typer_migration.py [FOLDER]
+    python benchmarks/typer_migration.py [FOLDER] [--every N]
 
 FOLDER is Typer's unpacked source distribution. Without it, pip fetches that of the installed version.
 The command lines are those of Typer's own tests for the program, and a few that every program gets.
@@ -9,6 +9,7 @@ word their errors differently. tooli knows more spellings, such as `--name` for 
 Typer did not know may now work; those are counted. A program whose report asks for a person is not run.
 """
 
+import argparse
 import ast
 import importlib
 import multiprocessing
@@ -172,13 +173,19 @@ def judge(program: Path, sdist: Path, folder: Path, counts: Counter[str]) -> tup
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth program")
+    given = parser.parse_args()
+
     for module in PRELOADED:
         importlib.import_module(module)
     verdicts: Counter[str] = Counter()
     counts: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        sdist = Path(sys.argv[1]).resolve() if sys.argv[1:] else fetch(Path(scratch))
+        sdist = given.folder.resolve() if given.folder else fetch(Path(scratch))
         programs = sorted(file for file in (sdist / "docs_src").rglob("*.py") if file.name != "__init__.py")
+        programs = programs[:: given.every]
         for number, program in enumerate(programs):
             verdict, reason = judge(program, sdist, Path(scratch, str(number), "converted"), counts)
             verdicts[verdict] += 1

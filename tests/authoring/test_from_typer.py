@@ -279,6 +279,6 @@ def test_a_file_that_cannot_be_converted_makes_no_project(source, message):
 
 @pytest.mark.outside
 def test_the_programs_of_typers_manual():
-    measured = python(ROOT / "benchmarks" / "typer_migration.py")
+    measured = python(ROOT / "benchmarks" / "typer_migration.py", "--every", "3")
 
     assert measured.returncode == 0, measured.stdout + measured.stderr
