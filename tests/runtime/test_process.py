@@ -132,3 +132,19 @@ def test_json_is_utf8_in_any_locale(script):
     )
 
     assert json.loads(done.stdout)["result"] == "é日"
+
+
+def test_neither_a_banner_nor_a_closed_stdout_spoils_the_envelope(script):
+    app = script("""
+        print("banner")
+
+        @app.command()
+        def export():
+            with sys.stdout as file:
+                file.write("content")
+    """)
+    buffered = {"PYTHONUNBUFFERED": ""}
+    done, as_text = app.run("export", env=buffered), app.run("export", "--text", env=buffered)
+
+    assert (json.loads(done.stdout)["result"], done.stderr) == ("content", "banner\n")
+    assert (as_text.returncode, as_text.stdout, as_text.stderr) == (0, "banner\ncontent", "")

@@ -58,6 +58,8 @@ def _value(param: Param, request: Request, context: Context) -> Any:
         from tooli.runtime.prompts import prompt_for
 
         return prompt_for(param, context)
+    if param.required and param.missing_ok:
+        return ABSENT
     if param.required:
         from tooli.runtime.mistakes import missing_value
 

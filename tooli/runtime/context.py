@@ -59,6 +59,7 @@ class Context:
         invoked_subcommand: In a callback, the next word of the command, if any.
         dry_run: Whether this is a preview.
         yes: Whether the caller agreed in advance to any question.
+        fields: The names given to `--fields`. tooli drops the others from the result.
         verbose: Whether `--verbose` was given.
         quiet: Whether `--quiet` was given.
         resources: Whatever is entered here is closed when the call ends.
@@ -72,6 +73,7 @@ class Context:
         self.invoked_subcommand: str | None = None
         self.dry_run = bool(request.controls.get("dry_run"))
         self.yes = bool(request.controls.get("yes"))
+        self.fields = [name.strip() for name in request.controls.get("fields", "").split(",") if name.strip()]
         self.verbose = bool(request.controls.get("verbose"))
         self.quiet = bool(request.controls.get("quiet"))
         self.resources = ExitStack()

@@ -126,12 +126,11 @@ class _Invocation:
         """Bind the arguments, and get leave to run."""
         route, context = self.request.route, self.context
         refuse_useless_controls(self.command, [name for name, on in self.request.controls.items() if on])
-        if self.command.takes_cursor or "fields" in self.request.controls:
+        if self.command.takes_cursor or context.fields:
             from tooli.runtime.paging import Page
 
-            self.page = Page(
-                self.command, self.request.controls
-            )  # It may refuse, so it comes before the work.
+            # It may refuse, so it comes before the work.
+            self.page = Page(self.command, self.request.controls, context.fields)
         if context.dry_run or active_dry_run():
             self._start_dry_run()  # Before binding, because a parameter's callback may write too.
         calls = [(owner, bind(owner, self.request, context)) for owner in [*route.callbacks, self.command]]

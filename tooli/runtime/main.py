@@ -22,7 +22,7 @@ from tooli.runtime.outcome import Outcome
 from tooli.runtime.params import Param
 from tooli.runtime.parser import CommandLine
 from tooli.runtime.request import Request
-from tooli.runtime.terminal import Terminal, stdout_is_closed
+from tooli.runtime.terminal import Terminal, clear_stdout, stdout_is_closed
 from tooli.runtime.words import from_word, from_words
 
 COMPLETE = "__complete"
@@ -48,11 +48,8 @@ def run(app: Tooli, words: Sequence[str]) -> int:
 
 
 def _run(line: CommandLine) -> int:
-    terminal = Terminal(
-        flag=line.last_of(MODES), quiet=bool(line.last_of(["quiet"])), color=not line.last_of(["no_color"])
-    )
+    terminal = _terminal_for(line)
     try:
-        terminal.mode = terminal.flag or _default_mode(line.route.root) or terminal.mode
         outcome = _outcome(line, terminal)
     except ToolError as error:
         outcome = Outcome(meta_of(line.route), error)
@@ -67,6 +64,19 @@ def _run(line: CommandLine) -> int:
     if isinstance(outcome.raised, ToolTimeoutError):
         terminal.end_leftover_threads(outcome.exit_code)
     return outcome.exit_code
+
+
+def _terminal_for(line: CommandLine) -> Terminal:
+    flag = line.last_of(MODES)
+    try:
+        mode = flag or _default_mode(line.route.root)
+    except InputError as error:
+        mode, line.error = None, error
+    if mode in (None, "json", "jsonl"):
+        clear_stdout()
+    terminal = Terminal(flag=flag, quiet=bool(line.last_of(["quiet"])), color=not line.last_of(["no_color"]))
+    terminal.mode = mode or terminal.mode
+    return terminal
 
 
 def _present(outcome: Outcome, line: CommandLine, terminal: Terminal) -> None:

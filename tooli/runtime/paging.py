@@ -21,11 +21,11 @@ class Page:
     Making one raises `InputError` for a wrong cursor, and for a field that the result's type rules out.
     """
 
-    def __init__(self, command: Command, controls: Mapping[str, Any]) -> None:
+    def __init__(self, command: Command, controls: Mapping[str, Any], fields: list[str]) -> None:
         self._command = command
         self._start = _offset(controls.get("cursor") or "0")
         self._limit = controls.get("limit")
-        self._fields = [name.strip() for name in controls.get("fields", "").split(",") if name.strip()]
+        self._fields = fields
         self._declared = _declared_fields(command) if self._fields else {}
         if self._declared:
             self._require_fields(self._declared, has_run=False)

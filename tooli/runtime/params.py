@@ -33,6 +33,7 @@ class Param:
         default: What the function receives when it is not given.
         stdin: For `StdinOr`, the kind of value that the data becomes.
         secret: Whether it is a `SecretInput`.
+        missing_ok: Though it is shown as required, the function deals with its absence.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Param:
         default: Any = REQUIRED,
         stdin: Any = None,
         secret: bool = False,
+        missing_ok: bool = False,
         **options: Unpack[ParamOptions],
     ) -> None:
         self.name = name
@@ -54,6 +56,7 @@ class Param:
         self.default = default
         self.stdin = stdin
         self.secret = secret
+        self.missing_ok = missing_ok
         self.options = options
         self.local_only = secret or options.get("local_only", False)
         self.required = default is REQUIRED and "default_factory" not in options

@@ -60,7 +60,7 @@ class Terminal(Caller):
         assert command
         if self.mode in ("text", "plain") or command.options.get("passthrough"):
             return nullcontext()
-        if sys.stdout is not sys.__stdout__:
+        if not _stdout_is_real():
             return super().capture(printed, request)
         # A stream may never end, so what it prints cannot wait. Secrets in it are masked as they are written.
         return self._divert(None if self.streams_rows and command.signature.is_generator else printed)
@@ -75,6 +75,7 @@ class Terminal(Caller):
             try:
                 yield
             finally:
+                _reopen_stdout()
                 sys.stdout.flush()
                 os.dup2(self.out.fileno(), _STDOUT)
                 diverted, self.out = self.out, sys.stdout
@@ -125,6 +126,9 @@ class Terminal(Caller):
     def present(self, outcome: Outcome, route: Route) -> None:
         """Print the outcome in the chosen mode."""
         self._end_progress()
+        if self.out.closed:
+            _reopen_stdout()
+            self.out = sys.stdout
         sys.stderr.write(outcome.printed)
         if isinstance(outcome.returned, Document) and outcome.ok and self.flag != "json":
             text = outcome.result if isinstance(outcome.result, str) else outcome.returned
@@ -157,6 +161,27 @@ def escape_controls(text: str) -> str:
 
 
 _VISIBLE_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+
+
+def clear_stdout() -> None:
+    """Send to stderr what the app printed while it was imported, if that still waits in a pipe's buffer."""
+    if _stdout_is_real() and sys.stderr:
+        original = os.dup(_STDOUT)
+        os.dup2(_STDERR, _STDOUT)
+        sys.stdout.flush()
+        os.dup2(original, _STDOUT)
+        os.close(original)
+
+
+def _reopen_stdout() -> None:
+    """`with sys.stdout as file:` in a command closes the stream, though not its descriptor."""
+    if _stdout_is_real() and sys.stdout.closed:
+        sys.stdout = open(_STDOUT, "w", encoding="utf-8", errors="backslashreplace", closefd=False)  # noqa: SIM115
+
+
+def _stdout_is_real() -> bool:
+    """As opposed to a stream that a test or an embedding program has put in its place."""
+    return sys.stdout is sys.__stdout__
 
 
 def stdout_is_closed() -> bool:
