@@ -16,8 +16,9 @@ from tooli.formats.aitool import reading, registry
 from tooli.formats.aitool.model import Definition, Section
 from tooli.formats.located import Document
 from tooli.run.aitool import search
-from tooli.run.aitool.errors import RateLimitError, ValidationError, rebuilt
+from tooli.run.aitool.errors import RateLimitError, ValidationError
 from tooli.run.aitool.runner import Runner, Settings
+from tooli.run.envelopes import reported_error
 from tooli.runtime.app import Tooli
 from tooli.runtime.terminal import escape_controls
 from tooli.sources.tool import Target
@@ -250,7 +251,7 @@ def command_function(target: str, command: str, *, beside: str, root: str = ".")
         outcome = app.call(command, **arguments)
         sys.stderr.write(outcome.printed)
         if outcome.error:
-            raise rebuilt(outcome.error, outcome.exit_code)
+            raise reported_error(outcome.error, outcome.exit_code, ValidationError)
         return outcome.result
 
     return function

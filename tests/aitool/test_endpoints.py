@@ -163,3 +163,27 @@ def test_a_protocol_without_an_endpoint_is_refused_by_name():
     file = save(definition(execution={"protocol": "grpc"}))
     assert "'grpc'" in tooli("run", file).json["error"]["message"]
     assert "cannot run it" in tooli("generate-skill", file).stdout
+
+
+def test_an_absent_value_does_not_take_a_switch_along():
+    endpoint = {"type": "cli", "command": "push", "args": ["--dry-run", "{remote}"]}
+    preview = tooli("run", save(definition(endpoint=endpoint, params={"remote": TEXT})), "--dry-run")
+    assert preview.json["result"][0]["details"]["argv"] == ["push", "--dry-run"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind", "result"),
+    [("1.10", None, "1.10"), ("1.10", "number", 1.1), ("7", None, 7), ("7", "string", "7")],
+)
+def test_output_that_only_looks_like_a_number_stays_text(printed, kind, result):
+    returns = {"success_schema": {"type": kind}} if kind else {}
+    assert (
+        Tool(definition(endpoint=program(f"print('{printed}')"), execution={"returns": returns})).execute()
+        == result
+    )
+
+
+def test_a_secret_in_a_result_is_masked():
+    file = save(definition(endpoint=program(ECHO, "${API_KEY}", "${AUTHOR}")))
+    result = tooli("run", file, env={"API_KEY": "k3y-12345", "AUTHOR": "Jane Austen"}).json["result"]
+    assert result[0] == ["********", "Jane Austen"]

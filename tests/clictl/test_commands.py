@@ -121,3 +121,22 @@ def test_server_command_takes_the_parameters_as_options(spec):
     cli = spec("command", server={"command": "tool", "args": ["-q"]}, actions=[action])
     [shown] = cli.plan("go", "--file", "f", "--level", "2", "--fast")
     assert shown["argv"] == ["tool", "-q", "--fast", "--level", "2", "f"]
+
+
+@pytest.mark.parametrize(
+    ("run", "argv"),
+    [
+        ("tool --max-depth {{max_depth}} {{file}}", ["f"]),
+        ("tool --dry-run {{max_depth}} {{file}}", ["--dry-run", "f"]),
+        ("tool {{max_depth}}/cache {{file}}", ["f"]),
+    ],
+)
+def test_an_absent_value_takes_its_whole_word_and_its_own_option_along(command, run, argv):
+    cli = command(run, params=params("max_depth", "file"))
+    assert cli.plan("go", "--file", "f")[0]["argv"] == ["tool", *argv]
+
+
+def test_a_credential_that_a_program_prints_is_masked(command):
+    env = {"API_TOKEN": "t0ken-1234", "TEAM_ID": "team-12345", "DB_URL": "db://me:pa55@host"}
+    cli = command(f"{ECHO_ARGUMENTS} $API_TOKEN $TEAM_ID $DB_URL", {"auth": {"env": list(env)}})
+    assert cli.result("go", "--yes", env=env) == ["first", "********", "team-12345", "********"]

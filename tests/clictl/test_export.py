@@ -5,7 +5,6 @@ import yaml
 
 from tests.clictl import exported_app
 from tests.clictl.helpers import Cli
-from tests.docs_examples import ROOT
 from tooli.formats.clictl.export import export
 from tooli.formats.clictl.reading import problems
 from tooli.formats.located import load_yaml
@@ -14,9 +13,7 @@ from tooli.sources.tooli_app import describe_app
 
 @pytest.fixture(scope="module")
 def exported():
-    return export(
-        describe_app(exported_app.app), [sys.executable, exported_app.__file__], {"PYTHONPATH": str(ROOT)}
-    )
+    return export(describe_app(exported_app.app), [sys.executable, exported_app.__file__])
 
 
 @pytest.fixture

@@ -142,7 +142,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n
         ("a:\n\tb: 1", "Not valid YAML"),
         ("a: \x00", "Not valid YAML"),
         (b"a: \xe9", "UTF-8"),
-        ("", "Expected a mapping"),
+        ("", "Expected an object"),
     ],
 )
 def test_an_unreadable_file_is_one_problem(file, content, words):

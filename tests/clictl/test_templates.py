@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tooli.errors import ToolError
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.gotemplate import parse_template
-from tooli.formats.clictl.paths import MissingKeyError, follow, parse_path
-from tooli.formats.clictl.words import split_words
+from tooli.formats.paths import MissingKeyError, follow, parse_path
+from tooli.formats.words import split_words
 from tooli.run.clictl.templates import joined, rendered
 from tooli.run.clictl.transforms.dates import reformat
 

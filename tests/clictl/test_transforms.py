@@ -1,5 +1,7 @@
 import pytest
 
+from tooli.errors import StateError
+
 PEOPLE = [
     {"name": "Ada", "age": "36", "team": {"id": "a"}},
     {"name": "Bo", "age": 9, "team": {"id": "b"}},
@@ -184,3 +186,12 @@ def test_assertions(api, server, holds, fails):
     server.replies({"rows": [1], "zero": 0, "none": None})
     assert api(**{"assert": [holds]}, transform=[{"extract": "$.rows"}]).result("go") == [1]
     assert api(**{"assert": [fails]}).error("go")["code"] == "E4030"
+
+
+def test_a_missing_engine_is_noticed_before_the_request_is_sent(api, server, monkeypatch):
+    def require(extra, *modules):
+        raise StateError(f"No {extra}.")
+
+    monkeypatch.setattr("tooli.run.clictl.scripts.require", require)
+    cli = api(method="POST", transform=[{"type": "js", "script": "function transform(data) {}"}])
+    assert (cli.error("go", "--yes")["message"], server.seen) == ("No js.", [])

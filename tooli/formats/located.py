@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -50,6 +50,16 @@ class InvalidFileError(InputError):
             "\n".join(map(str, self.problems)),
             details={"problems": [problem.to_dict() for problem in self.problems]},
         )
+
+
+def problems_of(file: Path, find: Callable[[], list[Problem]]) -> list[Problem]:
+    """What `find` gives, or else why it could not read the file."""
+    try:
+        return find()
+    except InvalidFileError as error:
+        return error.problems
+    except InputError as error:
+        return [Problem(file, 1, "", error.message)]
 
 
 def format_path(path: KeyPath) -> str:

@@ -96,7 +96,7 @@ def _as_clictl(tool: Tool, launcher: Launcher) -> Export:
     if len(launcher.argv) == 1 and (found := shutil.which(script.name)) and script.samefile(found):
         files, losses = export_clictl(tool.spec, [script.name])
     else:
-        files, losses = export_clictl(tool.spec, launcher.argv, launcher.env)
+        files, losses = export_clictl(tool.spec, launcher.argv)
         losses.append(
             "A way to start the app elsewhere: the spec has paths of this machine. "
             "For one to share, install the app and name its script as the target."

@@ -13,8 +13,9 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 
-from tooli.errors import AuthError, InputError, StateError, ToolError, ToolRuntimeError
+from tooli.errors import AuthError, InputError, StateError, Suggestion, ToolError, ToolRuntimeError
 from tooli.extras import require
+from tooli.formats.values import json_or_text
 from tooli.run.limits import MAX_RESULT_BYTES, excerpt, masked, timed_out, too_large
 
 if TYPE_CHECKING:
@@ -154,7 +155,7 @@ class Response:
             f"{self.request} answered HTTP {self.status}" + (f": {said}" if said else "."),
             code=code,
             details=details,
-            suggestion="Wait, then try again." if passing else None,
+            suggestion=Suggestion("retry", "Wait, then try again.") if passing else None,
             is_retryable=passing or None,
         )
 
@@ -162,19 +163,6 @@ class Response:
 def json_body(value: Any) -> bytes:
     """A JSON value as a request's body."""
     return json.dumps(value).encode()
-
-
-def json_or_text(text: str) -> Any:
-    """The JSON value that `text` holds, or else the text itself."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
-
-
-def as_text(value: Any) -> str:
-    """A value as it is written into a URL, a header or an argument: text as it is, the rest as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def path_segment(value: str, field: str, *, keep_slashes: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,11 @@ from tooli.runtime.masking import spellings
 MAX_RESULT_BYTES = 64 * 1024 * 1024
 MAX_EXCERPT_CHARACTERS = 1000
 MASK = "***"
+SHORTEST_SECRET = 8
+"""Hiding a shorter value in a result would garble ordinary words and numbers."""
+
+_SECRET_NAME = re.compile(r"SECRET|PASSW|(KEY|TOKEN|AUTH)\d*$", re.IGNORECASE)
+_URL_WITH_PASSWORD = re.compile(r"[\w+.-]+://[^/:@]*:[^/@]+@")
 
 
 def too_large(what: str) -> ToolRuntimeError:
@@ -27,6 +33,13 @@ def timed_out(what: str, seconds: float | None) -> ToolTimeoutError:
     return ToolTimeoutError(
         f"{what} timed out after {seconds or 0:g} s.",
         suggestion="Raise the spec's timeout, or ask for less work.",
+    )
+
+
+def is_secret(variable: str, value: str) -> bool:
+    """Whether a variable's value is hidden even in a result. A folder or an account's id belongs there."""
+    return len(value) >= SHORTEST_SECRET and bool(
+        _SECRET_NAME.search(variable) or _URL_WITH_PASSWORD.match(value)
     )
 
 

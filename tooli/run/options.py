@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
+from tooli.formats.values import as_text
+from tooli.runtime.check import Mismatch, Schema, without_null
 from tooli.runtime.params import ABSENT, Param
+from tooli.runtime.words import from_words, words_per_value
+from tooli.spec.model import ParamSpec
 
 BASE_URL = "tooli:base_url"
 
@@ -21,6 +27,17 @@ def free_flag(name: str, taken: set[str]) -> str:
     return flag
 
 
+def with_negation(flag: str, schema: Schema) -> str:
+    """The flag as `Param` takes it: `--fast/--no-fast` for a boolean."""
+    return f"{flag}/--no-{flag[2:]}" if without_null(schema).get("type") == "boolean" else flag
+
+
+def example_args(options: Mapping[str, ParamSpec], values: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """The words that give each of these options its value, unless no command line can."""
+    given = [_words(options[name], value) for name, value in values.items() if value is not None]
+    return None if None in given else tuple(word for words in given for word in words or ())
+
+
 def base_url_option(*, hidden: bool = False) -> Param:
     """`--base-url`. An MCP client cannot set it, or a model could send credentials to any host."""
     help = "Send requests to this server instead."
@@ -35,3 +52,20 @@ def base_url_option(*, hidden: bool = False) -> Param:
         local_only=True,
         hidden=hidden,
     )
+
+
+def _words(param: ParamSpec, value: Any) -> list[str] | None:
+    """The words that give a parameter this value, if the parser would read them back as it."""
+    if param.kind == "flag":
+        return [param.flags[0] if value else param.negative_flags[0]]
+    if words_per_value(param.schema) > 1:
+        return None
+    is_list = isinstance(value, list) and without_null(param.schema).get("type") == "array"
+    texts = [as_text(item) for item in (value if is_list and value else [value])]
+    try:
+        if from_words(texts, param.schema) != value:
+            return None
+    except Mismatch:
+        return None
+    flag = param.flags[0]
+    return [word for text in texts for word in ([f"{flag}={text}"] if text.startswith("-") else [flag, text])]

@@ -6,7 +6,6 @@ import codecs
 import contextlib
 import os
 import queue
-import re
 import signal
 import subprocess
 import sys
@@ -25,7 +24,6 @@ BASIC_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TZ", "TMPDIR", "LANG", "LC_ALL", "LC_CTYPE"),
     *("SYSTEMROOT", "SYSTEMDRIVE", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
 )
-_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 _POLL_SECONDS = 0.25
 
 # Whether the bytes came from stderr, and the bytes. Empty bytes end that stream.
@@ -58,17 +56,6 @@ class Completed:
 def environment(declared: Iterable[str] = ()) -> dict[str, str]:
     """The basic variables and the `declared` ones, as far as they are set. Nothing else reaches a child."""
     return {name: os.environ[name] for name in (*BASIC_VARIABLES, *declared) if name in os.environ}
-
-
-def plain_word(value: str, field: str) -> str:
-    """`value`, if a program cannot take it for an option. Use it where a value starts an argument."""
-    if value.startswith("-") and not _NEGATIVE_NUMBER.fullmatch(value):
-        raise InputError(
-            f"'{field}' starts with '-', so the program would read it as an option.",
-            suggestion="Give a value that does not start with '-'. For a file, write ./-name.",
-            field=field,
-        )
-    return value
 
 
 def run(

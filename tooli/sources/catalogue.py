@@ -4,42 +4,39 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 
-from tooli.formats.aitool import reading
 from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition
-from tooli.run.aitool.app import add_tool, build_app
+from tooli.formats.clictl.model import Spec
+from tooli.run.aitool.app import add_tool
+from tooli.run.aitool.app import build_app as aitool_app
 from tooli.runtime.app import Tooli
 from tooli.sources.tooli_app import describe_app
 from tooli.spec.model import CommandSpec, EnvVar, TaskGroup, ToolSpec
 from tooli.spec.text import listing
 
 
-def build_catalogue(name: str, files: Iterable[tuple[Path, str]], typed: str) -> Tooli:
-    """The app for these files, each given with its format."""
+def build_catalogue(name: str, tools: Iterable[Definition | Spec], typed: str) -> Tooli:
+    """The app for these tools, whose command lines start with `tooli run TYPED`."""
     app = Tooli(name or "tools")
     members: dict[str, Tooli] = {}
-    tools: dict[str, Definition] = {}
+    by_id: dict[str, Definition] = {}
     categories: set[str] = set()
-    for file, kind in files:
-        if kind == "aitool":
-            definition = reading.read(file)
-            word, category = _free_word(app, definition.name, definition.id), definition.category
-            members[word] = build_app(definition)
-            tools.setdefault(definition.id, definition)
-            add_tool(app, definition, word, lookup=tools.get)
+    for tool in tools:
+        categories.add(category := category_title(tool.category or "other"))
+        if isinstance(tool, Definition):
+            word = _free_word(app, tool.name, tool.id)
+            members[word] = aitool_app(tool)
             members[word].started_by = ("tooli", "run", typed)
+            by_id.setdefault(tool.id, tool)
+            add_tool(app, tool, word, lookup=by_id.get)
         else:
-            from tooli.formats.clictl.reading import read
             from tooli.run.clictl.app import build_app as clictl_app
 
-            spec = read(file)
-            word, category = _free_word(app, spec.name), spec.category or "other"
-            members[word] = clictl_app(spec)
-            app.add_app(members[word], word, task_group=category_title(category))
+            word = _free_word(app, tool.name)
+            members[word] = clictl_app(tool)
             members[word].started_by = ("tooli", "run", typed, word)
-        categories.add(category_title(category))
+            app.add_app(members[word], word, task_group=category)
     count = "1 tool" if len(members) == 1 else f"{len(members)} tools"
     app.description = f"A catalogue of {count}, by category: {listing(sorted(categories))}."
     app.amend = partial(_with_members, members=members)

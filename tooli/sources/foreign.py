@@ -3,21 +3,28 @@
 Nothing here imports, runs or fetches what a spec names.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tooli.errors import InputError
 from tooli.files import read_bytes
+from tooli.formats.aitool import reading as aitool
 from tooli.formats.aitool import registry
+from tooli.formats.aitool.model import Definition
 from tooli.formats.folders import files_under
 from tooli.runtime.app import Tooli
 from tooli.sources.address import data_path
 from tooli.sources.tool import Target
 from tooli.spec.model import ToolSpec
+
+if TYPE_CHECKING:
+    from tooli.formats.clictl.model import Spec
 
 Kind = Literal["clictl", "aitool", "registry", "manifest"]
 
@@ -90,23 +97,30 @@ def spec_files(path: Path) -> list[Path]:
     return files
 
 
+def read_file(file: Path) -> Definition | Spec:
+    """The tool in one file of either format."""
+    if kind_of(file) != "clictl":
+        return aitool.read(file)
+    from tooli.formats.clictl import reading as clictl
+
+    return clictl.read(file)
+
+
 def app_of(path: Path, typed: str) -> Tooli:
     """The app of a spec, or the catalogue of several. Its command lines start with `tooli run TYPED`."""
     if is_collection(path):
         from tooli.sources.catalogue import build_catalogue
 
         name = (path if path.is_dir() else path.parent).resolve().name
-        app = build_catalogue(name, [(file, kind_of(file)) for file in spec_files(path)], typed)
-    elif kind_of(path) == "aitool":
-        from tooli.formats.aitool.reading import read as read_aitool
+        app = build_catalogue(name, map(read_file, spec_files(path)), typed)
+    elif isinstance(tool := read_file(path), Definition):
         from tooli.run.aitool.app import build_app as aitool_app
 
-        app = aitool_app(read_aitool(path))
+        app = aitool_app(tool)
     else:
-        from tooli.formats.clictl.reading import read as read_clictl
         from tooli.run.clictl.app import build_app as clictl_app
 
-        app = clictl_app(read_clictl(path))
+        app = clictl_app(tool)
     app.started_by = ("tooli", "run", typed)
     app.module, app.source_file = "", str(path)  # Or the built-ins would take tooli's own code for the app's.
     app.amend = partial(_with_rule, amend=app.amend)

@@ -1,13 +1,12 @@
 """Short accounts of tools, for `tooli list` and `tooli info`."""
 
-from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.formats.aitool import reading as aitool
+from tooli.formats.aitool.model import Definition
 from tooli.run.options import BASE_URL
 from tooli.sources import foreign
 from tooli.sources.tool import Target
@@ -33,12 +32,7 @@ def rows(target: Target) -> list[Row]:
 def _file_row(file: Path, status: str | None) -> Row:
     kind = foreign.kind_of(file)
     try:
-        if kind == "aitool":
-            tool = aitool.read(file)
-            return _row(tool, kind, str(file), status) | {"id": tool.id}
-        from tooli.formats.clictl import reading as clictl
-
-        return _row(clictl.read(file), kind, str(file), status)
+        return _row(foreign.read_file(file), kind, str(file), status)
     except InputError as error:
         broken = SimpleNamespace(name=file.name, version=None, category=None, description="")
         return _row(broken, kind, str(file), "invalid") | {"description": error.message.partition("\n")[0]}
@@ -53,7 +47,7 @@ def _row(tool: Any, kind: str, file: str, status: str | None = None) -> Row:
         "status": status or "active",
         "description": first_sentence(tool.description),
         "file": file,
-        "id": tool.name,
+        "id": tool.id if isinstance(tool, Definition) else tool.name,
     }
 
 
@@ -80,7 +74,7 @@ def account(target: Target) -> Row:
         "format": spec.framework,
         "category": spec.category,
         "description": spec.description,
-        **dict(_file_facts(target)),
+        **_file_facts(target),
         "use_when": list(spec.triggers),
         "do_not_use_for": list(spec.anti_triggers),
         "env_vars": [variable.name for variable in spec.env_vars],
@@ -89,17 +83,16 @@ def account(target: Target) -> Row:
     return {key: value for key, value in facts.items() if value} | {"commands": commands}
 
 
-def _file_facts(target: Target) -> Iterator[tuple[str, Any]]:
+def _file_facts(target: Target) -> Row:
     path = foreign.spec_path(target)
-    kind = foreign.kind_of(path) if path and path.is_file() else None
-    if path and kind == "aitool":
-        tool = aitool.read(path)
-        yield from {"id": tool.id, "protocol": tool.protocol, "tags": tool.tags}.items()
-    elif path and kind == "clictl":
-        from tooli.formats.clictl import reading as clictl
-
-        spec = clictl.read(path)
-        yield from {"protocol": spec.protocol, "tags": spec.tags}.items()
+    if path is None or foreign.is_collection(path):
+        return {}
+    tool = foreign.read_file(path)
+    return {
+        "id": tool.id if isinstance(tool, Definition) else None,
+        "protocol": tool.protocol,
+        "tags": tool.tags,
+    }
 
 
 def _command(spec: ToolSpec, command: CommandSpec) -> Row:

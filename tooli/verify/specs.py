@@ -1,11 +1,12 @@
 """Validates and tests any kind of target."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from tooli.errors import InputError
+from tooli.formats.aitool import reading as aitool
 from tooli.formats.aitool import registry
-from tooli.formats.located import InvalidFileError, Problem, load_json
+from tooli.formats.aitool.model import Definition
+from tooli.formats.located import Problem, load_json, problems_of
 from tooli.run.results import TestResult
 from tooli.sources import foreign
 from tooli.sources.tool import Target
@@ -16,14 +17,14 @@ def problems_by_file(target: Target, *, strict: bool) -> dict[Path, list[Problem
     path = foreign.spec_path(target)
     if path is None:
         file = Path(target.reference)
-        return {file: _caught(file, lambda: _tool_problems(target))}
+        return {file: problems_of(file, lambda: _tool_problems(target))}
     if not foreign.is_collection(path):
         return {path: _file_problems(path, strict)}
 
     found: dict[Path, list[Problem]] = {}
     listing = path / registry.FILE_NAME if path.is_dir() else path
     if listing.is_file():
-        found[listing] = _caught(listing, lambda: list(registry.read(listing).problems()))
+        found[listing] = problems_of(listing, lambda: list(registry.read(listing).problems()))
     is_readable = all(problem.severity == "warning" for problem in found.get(listing, ()))
     files = foreign.members(path) if is_readable else foreign.specs_under(path)
     if not files and not found:
@@ -32,13 +33,11 @@ def problems_by_file(target: Target, *, strict: bool) -> dict[Path, list[Problem
 
 
 def _file_problems(file: Path, strict: bool) -> list[Problem]:
-    if foreign.kind_of(file) == "clictl":
-        from tooli.formats.clictl import reading as clictl
+    if foreign.kind_of(file) != "clictl":
+        return problems_of(file, lambda: aitool.problems(load_json(file), strict=strict))
+    from tooli.formats.clictl import reading as clictl
 
-        return clictl.problems(file, strict=strict)
-    from tooli.formats.aitool import reading as aitool
-
-    return _caught(file, lambda: aitool.problems(load_json(file), strict=strict))
+    return clictl.problems(file, strict=strict)
 
 
 def _tool_problems(target: Target) -> list[Problem]:
@@ -50,15 +49,6 @@ def _tool_problems(target: Target) -> list[Problem]:
     return [Problem(Path(target.reference), 1, "", verdict.reason)] if verdict.status == "failed" else []
 
 
-def _caught(file: Path, find: Callable[[], list[Problem]]) -> list[Problem]:
-    try:
-        return find()
-    except InvalidFileError as error:
-        return error.problems
-    except InputError as error:
-        return [Problem(file, 1, "", error.message)]
-
-
 def run_tests(
     target: Target, *, base_url: str | None, yes: bool, dry_run: bool
 ) -> Iterator[tuple[str, TestResult]]:
@@ -67,20 +57,15 @@ def run_tests(
     if path is None:
         yield from _run_examples(target, dry_run)
         return
-    for file in foreign.spec_files(path):
-        if foreign.kind_of(file) == "aitool":
-            from tooli.formats.aitool.reading import read as read_aitool
-            from tooli.run.aitool.checks import run_tests as test_aitool
+    from tooli.run.aitool.checks import run_tests as test_aitool
+    from tooli.run.clictl.checks import run_tests as test_clictl
 
-            tool = read_aitool(file)
-            name, results = tool.name, test_aitool(tool, base_url=base_url, yes=yes, dry_run=dry_run)
+    for tool in map(foreign.read_file, foreign.spec_files(path)):
+        if isinstance(tool, Definition):
+            results = test_aitool(tool, base_url=base_url, yes=yes, dry_run=dry_run)
         else:
-            from tooli.formats.clictl.reading import read as read_clictl
-            from tooli.run.clictl.checks import run_tests as test_clictl
-
-            spec = read_clictl(file)
-            name, results = spec.name, test_clictl(spec, base_url=base_url, yes=yes, dry_run=dry_run)
-        yield from ((name, result) for result in results)
+            results = test_clictl(tool, base_url=base_url, yes=yes, dry_run=dry_run)
+        yield from ((tool.name, result) for result in results)
 
 
 def _run_examples(target: Target, dry_run: bool) -> Iterator[tuple[str, TestResult]]:

@@ -4,16 +4,21 @@ import json
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tooli.errors import InputError, did_you_mean
+from tooli.formats.located import KeyPath
+from tooli.formats.paths import MissingKeyError, follow, parse_path
+from tooli.runtime.check import PYTHON_TYPES, fits
 from tooli.spec.text import shorten
 
 _RAISES = re.compile(r"raises\s+(?P<error>\w[\w. ]*)")
-_STEP = re.compile(r"""\.([\w$@-]+)|\[(-?[0-9]{1,9})\]|\["([^"]*)"\]|\['([^']*)'\]""")
+_STEP = r"""\.[\w$@-]+|\[-?[0-9]+\]|\["[^"]*"\]|\['[^']*'\]"""
 _CHECK = re.compile(
-    rf"response(?P<path>(?:{_STEP.pattern})*+)"
+    rf"response(?P<path>(?:{_STEP})*+)"
     r"(?:\s*(?P<symbol>[=!]==?|[<>]=?)|\s+(?P<word>is not|is|contains|exists)(?!\S))\s*(?P<operand>.*)",
     re.DOTALL,
 )
@@ -27,18 +32,8 @@ _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 _MISSING = object()
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 _TYPES: dict[str, Callable[[Any], bool]] = {
-    "array": lambda value: isinstance(value, list),
-    "object": lambda value: isinstance(value, dict),
-    "string": lambda value: isinstance(value, str),
-    "number": _is_number,
-    "integer": lambda value: _is_number(value) and value % 1 == 0,
-    "boolean": lambda value: isinstance(value, bool),
-    "null": lambda value: value is None,
+    **{name: partial(fits, schema={"type": name}) for name in PYTHON_TYPES},
     "true": lambda value: value is True,
     "false": lambda value: value is False,
     "empty": lambda value: value in (None, "", [], {}),
@@ -56,7 +51,7 @@ class Raises:
 class Check:
     """A fact about one value in the result."""
 
-    path: tuple[str | int, ...]
+    path: KeyPath
     operator: str
     operand: Any = None
 
@@ -80,7 +75,7 @@ class Check:
             case "contains":
                 return isinstance(value, str) and isinstance(self.operand, str) and self.operand in value
         pair = (value, self.operand)
-        comparable = all(map(_is_number, pair)) or all(isinstance(each, str) for each in pair)
+        comparable = any(all(map(_TYPES[kind], pair)) for kind in ("number", "string"))
         return comparable and _ORDERINGS[self.operator](*pair)
 
 
@@ -97,8 +92,10 @@ def parse(text: str) -> Raises | Check:
         raise _unreadable(
             text, "Write 'response.PATH is TYPE', 'response.PATH OPERATOR VALUE' or 'raises ERROR'."
         )
-    steps = _STEP.findall(found["path"])
-    path = tuple(int(index) if index else name or double or single for name, index, double, single in steps)
+    try:
+        path = [key for key in parse_path("$" + found["path"]) if key is not None]
+    except ValueError as error:
+        raise _unreadable(text, str(error)) from None
     word, operand = found["word"] or found["symbol"][:2], found["operand"]
     if word == "exists":
         return Check(path, word)
@@ -124,16 +121,12 @@ def _unreadable(text: str, advice: str) -> InputError:
     return InputError(f"Cannot read the assertion '{shorten(text, 200)}'. {advice}")
 
 
-def _follow(value: Any, path: tuple[str | int, ...]) -> Any:
-    for step in path:
-        is_index = isinstance(value, list) and isinstance(step, int) and -len(value) <= step < len(value)
-        if is_index or (isinstance(value, dict) and step in value):
-            value = value[step]
-        elif step == "length" and isinstance(value, list | dict | str):
-            value = len(value)
-        else:
-            return _MISSING
-    return value
+def _follow(value: Any, path: KeyPath) -> Any:
+    """What the path leads to, where a last `length` that is no key is the size of what stands before it."""
+    with suppress(MissingKeyError):
+        return follow(value, path)
+    measured = _follow(value, path[:-1]) if path[-1] == "length" else None
+    return len(measured) if isinstance(measured, list | dict | str) else _MISSING
 
 
 def _equal(left: Any, right: Any) -> bool:
@@ -141,7 +134,7 @@ def _equal(left: Any, right: Any) -> bool:
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
-def implied_by(expected: Any, path: tuple[str | int, ...] = ()) -> list[Check]:
+def implied_by(expected: Any, path: KeyPath = ()) -> list[Check]:
     """The checks that an `expected` object stands for. Keys that it does not mention may hold anything."""
     if isinstance(expected, dict):
         inner = (check for key, value in expected.items() for check in implied_by(value, (*path, key)))

@@ -16,8 +16,10 @@ Category = Literal[
 ]
 CATEGORIES: tuple[str, ...] = get_args(Category)
 
+_SPELLINGS = {"ai": "AI", "api": "API", "devops": "DevOps"}
+
 
 def category_title(category: str) -> str:
     """A category of either format as a heading: `api_integration` gives `API integration`."""
     words = category.replace("_", " ").replace("-", " ").capitalize().split()
-    return " ".join(word.upper() if word.lower() in ("ai", "api") else word for word in words)
+    return " ".join(_SPELLINGS.get(word.lower(), word) for word in words)

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tooli.formats.aitool.keywords import usable
-from tooli.formats.aitool.placeholders import Placeholder, split
+from tooli.formats.placeholders import Slot, split
+from tooli.formats.schemas import usable
 from tooli.runtime.check import Mismatch, check
 from tooli.spec.model import Schema
 from tooli.spec.schemas import properties
@@ -155,7 +155,7 @@ class Definition:
         return [str(trait) for trait in recorded] if isinstance(recorded, list) else []
 
     @cached_property
-    def placeholders(self) -> list[Placeholder]:
+    def placeholders(self) -> list[Slot]:
         """Every place in the endpoint that a parameter or a variable fills."""
         endpoint = self.endpoint
         templates: list[Any] = []
@@ -164,7 +164,7 @@ class Definition:
         elif endpoint.get("type") == "cli":
             templates = endpoint.get("args", [])
         parts = (part for template in templates for part in split(str(template), self.parameters))
-        return [part for part in parts if isinstance(part, Placeholder)]
+        return [part for part in parts if isinstance(part, Slot)]
 
     @property
     def required_variables(self) -> list[str]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tooli.errors import InputError
-from tooli.formats.aitool import reading, shape
+from tooli.formats.aitool import reading
+from tooli.formats.aitool.grammar import REGISTRY
 from tooli.formats.aitool.model import SUFFIX, Definition, Section
 from tooli.formats.folders import files_under
-from tooli.formats.located import Document, InvalidFileError, Problem, load_json
+from tooli.formats.located import Document, Problem, load_json
+from tooli.formats.shapes import Walk
 
 FILE_NAME = "registry.json"
 STATUSES = ("active", "deprecated", "inactive", "experimental")
@@ -32,8 +34,10 @@ class Registry:
     """A registry.json whose structure has been checked. Raises `InvalidFileError` otherwise."""
 
     def __init__(self, document: Document) -> None:
-        if departures := list(shape.departures(document.data, shape.REGISTRY)):
-            raise InvalidFileError(document.problem(each.place, each.message) for each in departures)
+        walk = Walk(document, converts=False)
+        REGISTRY(document.data, None, (), walk)
+        if walk.findings:  # An update writes the data back, so nothing in it can be left out.
+            raise walk.refusal(strict=True)
         self.document = document
         self.entries = [
             Entry(fields, document.file.parent / fields["aitool_file"].replace("\\", "/"))

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from tooli.errors import InputError
 from tooli.formats.aitool.categories import CATEGORIES
 from tooli.formats.aitool.model import EXPORT_KEY, FORMAT_VERSION, SUFFIX, Section
+from tooli.formats.values import present
 from tooli.runtime.check import Mismatch
 from tooli.runtime.words import from_words
 from tooli.spec.arguments import to_values
@@ -137,14 +137,14 @@ def _definition(
             "primary_function": name,
             "output_formats": ["json"],
             "requires_auth": any(param.required for param in secrets),
-            **_present(idempotent=behavior.idempotent or behavior.read_only),
+            **present(idempotent=behavior.idempotent or behavior.read_only),
         },
         "execution": {
             "protocol": "function_call",
-            "endpoint": {**endpoint, **_present(env=list(filter(None, dict.fromkeys(variables))))},
+            "endpoint": {**endpoint, **present(env=list(filter(None, dict.fromkeys(variables))))},
             "parameters": schema,
-            "returns": _present(success_schema=command.output_schema),
-            **_present(timeout_seconds=command.timeout),
+            "returns": present(success_schema=command.output_schema),
+            **present(timeout_seconds=command.timeout),
         },
         "usage_guidance": {
             "when_to_use": [{"trigger": command.when_to_use or command.summary or name}],
@@ -161,7 +161,7 @@ def _definition(
             for each in command.failures
         ],
         "examples": list(filter(None, (_example(command, each) for each in command.examples))),
-        **_present(versioning=command.deprecated is not None and {"deprecated": True}),
+        **present(versioning=command.deprecated is not None and {"deprecated": True}),
         EXPORT_KEY: {
             "written_by": "tooli export",
             "format_version": 1,
@@ -192,7 +192,7 @@ def _example(command: CommandSpec, example: Example) -> Section | None:
             values[param.name] = from_words(given, param.schema)
         except Mismatch:  # A placeholder.
             return None
-    return {**_present(description=example.description), "input": values, "output": output.value}
+    return {**present(description=example.description), "input": values, "output": output.value}
 
 
 def _losses(spec: ToolSpec) -> list[str]:
@@ -228,10 +228,6 @@ def _losses(spec: ToolSpec) -> list[str]:
 def _version(spec: ToolSpec) -> str:
     found = re.search(r"[0-9]+(\.[0-9]+){0,2}", spec.version or "")
     return ".".join([*(found[0].split(".") if found else []), "0", "0", "0"][:3])
-
-
-def _present(**values: Any) -> Section:
-    return {key: value for key, value in values.items() if value}
 
 
 def _text(data: Section) -> str:

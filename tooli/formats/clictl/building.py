@@ -8,11 +8,11 @@ import math
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from tooli.formats.aitool.keywords import without_faults
 from tooli.formats.clictl.model import DEFAULT_TIMEOUT, Action, Auth, Options, Param, Spec, Step, Transform
-from tooli.formats.clictl.shapes import Place, Walk
 from tooli.formats.clictl.transforms import REQUEST_TYPES
 from tooli.formats.located import InvalidFileError
+from tooli.formats.schemas import without_faults
+from tooli.formats.shapes import Place, Walk
 
 MAX_STEPS = 20
 MAX_INHERITED = 1_000_000

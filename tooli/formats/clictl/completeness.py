@@ -6,10 +6,10 @@ import functools
 import re
 from collections.abc import Iterator
 
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.model import Action, Auth, Options, Spec
-from tooli.formats.clictl.shapes import Place
-from tooli.formats.clictl.words import split_words
+from tooli.formats.shapes import Place
+from tooli.formats.words import split_words
 
 Gap = tuple[Place, str]
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import yaml
 
 from tooli.formats.clictl.model import Options
+from tooli.formats.values import as_text, present
 from tooli.formats.yaml_events import plain_scalar
 from tooli.runtime.check import without_null
 from tooli.runtime.params import dashed
@@ -25,14 +25,11 @@ _PAGING = (
 )
 
 
-def export(
-    tool: ToolSpec, argv: Sequence[str], env: Mapping[str, str] | None = None
-) -> tuple[dict[str, str], list[str]]:
+def export(tool: ToolSpec, argv: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """The file's text by its name, and a sentence on each thing that the format cannot hold.
 
     Args:
         argv: The words that start the app.
-        env: The variables that it needs in order to start.
     """
     name = re.sub(r"^(?![a-z])", "tool-", slug(tool.name)).rstrip("-")
     actions: dict[str, Options] = {}
@@ -46,7 +43,7 @@ def export(
     variables += [
         param.envvar for command in tool.commands for param in _params(tool, command) if param.envvar
     ]
-    spec = _present(
+    spec = present(
         spec="1.0",
         name=name,
         protocol="command",
@@ -55,7 +52,7 @@ def export(
         category=tool.category,
         instructions=_instructions(tool),
         # The app keeps its own time limits.
-        server=_present(timeout="0s", env=dict(env or {})),
+        server={"timeout": "0s"},
         sandbox=variables and {"env": {"allow": list(dict.fromkeys(variables))}},
         actions=list(actions.values()),
     )
@@ -75,10 +72,6 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def _present(**values: Any) -> Options:
-    return {key: value for key, value in values.items() if value}
 
 
 def _instructions(tool: ToolSpec) -> str:
@@ -124,7 +117,7 @@ def _action(tool: ToolSpec, command: CommandSpec, argv: Sequence[str]) -> Option
         for each in command.failures
     ]
     notes = [command.description, command.when_to_use, *command.notes, "\n".join(failures)]
-    action = _present(
+    action = present(
         description=command.summary,
         instructions="\n\n".join(filter(None, notes)),
         mutable=command.needs_confirmation
@@ -134,7 +127,7 @@ def _action(tool: ToolSpec, command: CommandSpec, argv: Sequence[str]) -> Option
         run=" ".join(line),
     )
     if tool.conventions:
-        action |= {"transform": [{"type": "json", "extract": "$.result"}], "x-tooli": _present(stdin=piped)}
+        action |= {"transform": [{"type": "json", "extract": "$.result"}], "x-tooli": present(stdin=piped)}
     return action
 
 
@@ -169,15 +162,15 @@ def _param(param: ParamSpec) -> Options:
     shape = without_null(schema)
     kind = shape.get("type")
     help = f"{sentence(param.help)} A file's path, or - for piped input." if param.stdin else param.help
-    described = _present(
+    described = present(
         name=param.name,
         type=_TYPES.get(kind, "string") if isinstance(kind, str) else "string",
         description=help.strip(),
         required=param.required and not (param.envvar or param.stdin),
-        values=[_as_text(choice) for choice in shape.get("enum", ()) if choice is not None],
+        values=[as_text(choice) for choice in shape.get("enum", ()) if choice is not None],
     )
     if default is not None:
-        described["default"] = _as_text(default)
+        described["default"] = as_text(default)
     is_plain = schema.keys() <= {"type", "default", "enum"} and kind in (
         "string",
         "integer",
@@ -187,10 +180,6 @@ def _param(param: ParamSpec) -> Options:
     return described if is_plain and shape == schema else {**described, "x-tooli-schema": schema}
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def _losses(tool: ToolSpec) -> Iterator[str]:
     yield "The app's code: the spec starts its command line, so it must be installed where the spec runs."
     wholes = {
@@ -198,7 +187,7 @@ def _losses(tool: ToolSpec) -> Iterator[str]:
         "The app's own sections": tool.sections,
         "The install line": tool.install,
     }
-    yield from (f"{label}." for label, present in wholes.items() if present)
+    yield from (f"{label}." for label, held in wholes.items() if held)
 
     def has(command: CommandSpec, test: Callable[[ParamSpec], bool]) -> bool:
         return any(map(test, _params(tool, command)))

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
-from tooli.formats.clictl import placeholders
-from tooli.formats.clictl.paths import parse_path
-from tooli.formats.clictl.shapes import (
+from tooli.formats import placeholders
+from tooli.formats.clictl.transforms import transform_step
+from tooli.formats.paths import parse_path
+from tooli.formats.shapes import (
+    MAPPING,
+    TEXTS,
     Place,
     Record,
     Shape,
     Walk,
+    all_of,
     anything,
     boolean,
     choice,
     integer,
     list_of,
     map_of,
+    matching,
     parsed,
     seconds,
     text,
     unofficial,
 )
-from tooli.formats.clictl.transforms import transform_step
-
-
-def _texts(keys: str) -> dict[str, Shape]:
-    return dict.fromkeys(keys.split(), text)
 
 
 def _described(fields: dict[str, Shape], *required: str, **extensions: Shape) -> Record:
@@ -35,33 +34,26 @@ def _described(fields: dict[str, Shape], *required: str, **extensions: Shape) ->
     return Record(fields, extensions=extensions, required=required, unknown=lambda value: None)
 
 
-def _check_name(name: str) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9-]*", name):
-        raise ValueError(f"{name!r} must be lower-case letters, digits and hyphens, and start with a letter.")
-
-
 def _auth(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
     if isinstance(value, list):
-        walk.mismatch(place, "a mapping", value, "tolerated")
+        walk.mismatch(place, "an object", value, "tolerated")
     return _CREDENTIALS(value, parent, place, walk)
 
 
 _REMARKS = "description summary title notes comment example examples docs docs_url tags deprecated "
-TEXTS = list_of(text)
-MAPPING = map_of(anything)
 DURATION = parsed(seconds, convert=True)
 PATH = parsed(parse_path)
 URL = parsed(lambda url: placeholders.parse(url, placeholders.URL))
 MESSAGE = parsed(lambda message: placeholders.parse(message, placeholders.MESSAGE))
 METHOD = choice("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 TRANSFORMS = list_of(transform_step)
-REQUIREMENTS = list_of(_described(_texts("name check url"), "name"))
+REQUIREMENTS = list_of(_described(all_of(text, "name check url"), "name"))
 
 _CREDENTIALS = list_of(
     Record(
-        {"env": list_of(text, or_one=True), **_texts("header param")},
+        {"env": list_of(text, or_one=True), **all_of(text, "header param")},
         extensions={
-            **_texts("path body token_url secret_env"),
+            **all_of(text, "path body token_url secret_env"),
             "scopes": list_of(text, or_one=True),
             "optional": boolean,
         },
@@ -74,7 +66,7 @@ _CREDENTIALS = list_of(
 
 SERVER = Record(
     {
-        **_texts("command shell"),
+        **all_of(text, "command shell"),
         "url": URL,
         "args": TEXTS,
         "env": map_of(text),
@@ -87,7 +79,7 @@ SERVER = Record(
 
 PARAM = Record(
     {
-        **_texts("name description default example"),
+        **all_of(text, "name description default example"),
         "type": choice(
             *("string", "int", "float", "bool", "array", "number"),
             boolean="bool",
@@ -117,9 +109,9 @@ RETRY = Record(
 PAGINATION = Record(
     {
         "type": choice("page", "cursor", "offset"),
-        **_texts("param per_page_param limit_param"),
-        **dict.fromkeys(("per_page_default", "limit_default", "max_pages"), integer),
-        **dict.fromkeys(("cursor_path", "has_more_path"), PATH),
+        **all_of(text, "param per_page_param limit_param"),
+        **all_of(integer, "per_page_default limit_default max_pages"),
+        **all_of(PATH, "cursor_path has_more_path"),
     },
     remarks=_REMARKS,
 )
@@ -129,9 +121,9 @@ ASSERTIONS = list_of(
         {},
         extensions={
             "type": choice("status", "json", "exists", "not_empty", "contains", "jq", "cel", "js"),
-            **dict.fromkeys(("values", "status"), list_of(integer, or_one=True)),
-            **dict.fromkeys(("exists", "not_empty", "path"), list_of(PATH, or_one=True)),
-            **_texts("value filter expression script"),
+            **all_of(list_of(integer, or_one=True), "values status"),
+            **all_of(list_of(PATH, or_one=True), "exists not_empty path"),
+            **all_of(text, "value filter expression script"),
         },
         remarks=_REMARKS + "name message",
     )
@@ -140,7 +132,7 @@ ASSERTIONS = list_of(
 TEST = Record(
     {},
     extensions={
-        **_texts("action name"),
+        **all_of(text, "action name"),
         "params": MAPPING,
         "timeout": DURATION,
         "assert": ASSERTIONS,
@@ -159,13 +151,13 @@ TEST = Record(
 
 STEP = Record(
     {
-        **_texts("id tool action url path condition"),
+        **all_of(text, "id tool action url path condition"),
         "method": METHOD,
         "headers": map_of(text),
         "auth": _auth,
         "params": MAPPING,
         "body": anything,
-        **dict.fromkeys(("depends", "depends_on"), list_of(text, or_one=True)),
+        **all_of(list_of(text, or_one=True), "depends depends_on"),
         "on_error": choice("fail", "skip", "continue"),
         "timeout": DURATION,
         "retry": RETRY,
@@ -178,7 +170,7 @@ STEP = Record(
 
 ACTION = Record(
     {
-        **_texts("name description output instructions"),
+        **all_of(text, "name description output instructions"),
         "method": METHOD,
         "path": URL,
         "url": URL,
@@ -226,7 +218,7 @@ SIGNING = Record(
         "method": choice("hmac-sha256"),
         "payload": choice("body"),
         "secret_env": text,
-        "inject": Record({"location": choice("header"), **_texts("param prefix")}, required=("param",)),
+        "inject": Record({"location": choice("header"), **all_of(text, "param prefix")}, required=("param",)),
     },
     required=("secret_env", "inject"),
 )
@@ -234,11 +226,11 @@ SIGNING = Record(
 SPEC = Record(
     {
         "spec": choice("1.0", **{"1": "1.0"}),
-        "name": parsed(_check_name, gravity="invalid"),
+        "name": matching(r"^[a-z][a-z0-9-]*\Z", "a letter, then lower-case letters, digits and hyphens"),
         "protocol": choice("http", "mcp", "skill", "website", "command"),
-        **_texts("description version category instructions"),
-        **dict.fromkeys(("tags", "allow", "deny", "depends"), TEXTS),
-        **dict.fromkeys(("resources", "pricing", "privacy"), MAPPING),
+        **all_of(text, "description version category instructions"),
+        **all_of(TEXTS, "tags allow deny depends"),
+        **all_of(MAPPING, "resources pricing privacy"),
         "server": SERVER,
         "auth": _auth,
         "actions": list_of(ACTION),
@@ -246,7 +238,7 @@ SPEC = Record(
         "package": Record(
             {
                 "registry": choice("npm", "pypi"),
-                **_texts("name version manager runtime sha256"),
+                **all_of(text, "name version manager runtime sha256"),
                 "pinned": boolean,
             },
             extensions={"args": TEXTS},
@@ -254,7 +246,11 @@ SPEC = Record(
             required=("registry", "name", "version"),
         ),
         "source": _described(
-            {**_texts("repo path ref"), "files": list_of(_described(_texts("path sha256"), "path"))}, "repo"
+            {
+                **all_of(text, "repo path ref"),
+                "files": list_of(_described(all_of(text, "path sha256"), "path")),
+            },
+            "repo",
         ),
         "sandbox": Record(
             {
@@ -263,7 +259,7 @@ SPEC = Record(
                 "filesystem": Record({"read": TEXTS, "write": TEXTS}),
             }
         ),
-        "publisher": _described(_texts("name url")),
+        "publisher": _described(all_of(text, "name url")),
         "prompts": _described({"system": text, "tool_instructions": map_of(text)}),
         "runtime": _described({"manager": text, "dependencies": TEXTS}),
     },

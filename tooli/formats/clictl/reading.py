@@ -12,8 +12,8 @@ from tooli.formats.clictl.building import build_spec
 from tooli.formats.clictl.completeness import gaps
 from tooli.formats.clictl.grammar import SPEC
 from tooli.formats.clictl.model import Spec
-from tooli.formats.clictl.shapes import Finding, Walk
-from tooli.formats.located import MAX_BYTES, InvalidFileError, Problem, Severity, format_path, load_yaml
+from tooli.formats.located import MAX_BYTES, Problem, format_path, load_yaml, problems_of
+from tooli.formats.shapes import Finding, Walk
 
 MAX_REASONS = 5
 
@@ -28,7 +28,7 @@ def read(path: Path) -> Spec:
     """
     spec, walk = _examine(path)
     if spec is None:
-        raise InvalidFileError(problem for problem in _problems(walk, False) if problem.severity == "error")
+        raise walk.refusal()
     _hand_out_refusals(spec, [finding for finding in walk.findings if finding.gravity == "unsupported"])
     spec.actions = list({action.name: action for action in spec.actions}.values())
     return spec
@@ -36,13 +36,7 @@ def read(path: Path) -> Spec:
 
 def problems(path: Path, *, strict: bool = False) -> list[Problem]:
     """Everything wrong with a file. With `strict`, the errors are what the published schema rejects."""
-    try:
-        _, walk = _examine(path)
-    except InvalidFileError as error:
-        return error.problems
-    except InputError as error:
-        return [Problem(path, 1, "", error.message)]
-    return _problems(walk, strict)
+    return problems_of(path, lambda: _examine(path)[1].problems(strict=strict))
 
 
 def looks_like_spec(path: Path) -> bool:
@@ -58,7 +52,7 @@ def looks_like_spec(path: Path) -> bool:
 def _examine(path: Path) -> tuple[Spec | None, Walk]:
     walk = Walk(load_yaml(path))
     data = SPEC(walk.document.data, None, (), walk)
-    if any(finding.gravity == "invalid" for finding in walk.findings):
+    if not walk.is_valid:
         return None, walk
     spec = build_spec(data, walk)
 
@@ -75,16 +69,6 @@ def _examine(path: Path) -> tuple[Spec | None, Walk]:
             walk.note(("actions", index, "name"), "This action replaces one of the same name.", "ignored")
         seen.add(action.name)
     return spec, walk
-
-
-def _problems(walk: Walk, strict: bool) -> list[Problem]:
-    def problem(finding: Finding) -> Problem:
-        is_error = finding.gravity == "invalid" or (strict and finding.gravity == "tolerated")
-        severity: Severity = "error" if is_error else "warning"
-        outcome = " What relies on it is refused." if finding.gravity == "unsupported" else ""
-        return walk.document.problem(finding.place, finding.message + outcome, severity)
-
-    return sorted([*walk.document.warnings, *map(problem, walk.findings)], key=lambda found: found.line)
 
 
 def _hand_out_refusals(spec: Spec, findings: list[Finding]) -> None:

@@ -7,12 +7,14 @@ from typing import Any
 
 from tooli.formats.clictl.gotemplate import parse_template
 from tooli.formats.clictl.model import Options, Transform
-from tooli.formats.clictl.paths import parse_path
-from tooli.formats.clictl.shapes import (
+from tooli.formats.paths import parse_path
+from tooli.formats.shapes import (
+    MAPPING,
+    TEXTS,
     Place,
     Record,
     Walk,
-    anything,
+    all_of,
     boolean,
     choice,
     integer,
@@ -80,21 +82,21 @@ _IMPLIED = {
 
 _STEP = Record(
     {
-        **dict.fromkeys(("type", "template", "field", "filter", "separator", "from", "to"), text),
-        **dict.fromkeys(("value", "script"), text),
-        **dict.fromkeys(("max_items", "max_length"), integer),
-        **dict.fromkeys(("headers", "flatten", "unwrap"), boolean),
+        **all_of(text, "type template field filter separator from to"),
+        **all_of(text, "value script"),
+        **all_of(integer, "max_items max_length"),
+        **all_of(boolean, "headers flatten unwrap"),
         "extract": parsed(parse_path),
-        "select": list_of(text),
+        "select": TEXTS,
         "rename": map_of(text),
         "order": choice("asc", "desc"),
         "on": choice("request", "output", response="output"),
     },
     extensions={
-        **dict.fromkeys(("content", "input_tokens", "output_tokens", "model", "id", "input"), text),
-        **dict.fromkeys(("remove_images", "remove_links", "each"), boolean),
-        **dict.fromkeys(("fields", "only", "sources"), list_of(text)),
-        **dict.fromkeys(("inject", "default_params"), map_of(anything)),
+        **all_of(text, "content input_tokens output_tokens model id input"),
+        **all_of(boolean, "remove_images remove_links each"),
+        **all_of(TEXTS, "fields only sources"),
+        **all_of(MAPPING, "inject default_params"),
         "true": choice("request", "output"),  # An `on` that a YAML 1.1 program has rewritten.
         "path": parsed(parse_path),
         "rename_params": map_of(text),

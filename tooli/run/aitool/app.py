@@ -6,15 +6,14 @@ from functools import partial
 from typing import Any
 
 from tooli.annotations import Behavior, Destructive, Idempotent, OpenWorld, ReadOnly
-from tooli.formats.aitool.keywords import usable
 from tooli.formats.aitool.model import Definition
+from tooli.formats.schemas import usable
 from tooli.run.aitool import endpoints
 from tooli.run.aitool.describe import argument_name, enrich
 from tooli.run.aitool.errors import ValidationError, handler_for
 from tooli.run.aitool.runner import Lookup, Runner, Settings
-from tooli.run.options import BASE_URL, RESERVED_FLAGS, base_url_option, free_flag
+from tooli.run.options import BASE_URL, RESERVED_FLAGS, base_url_option, free_flag, with_negation
 from tooli.runtime.app import Tooli
-from tooli.runtime.check import without_null
 from tooli.runtime.context import Context, record_dry_action
 from tooli.runtime.markers import CommandOptions
 from tooli.runtime.params import ABSENT, REQUIRED, Param
@@ -80,7 +79,9 @@ class _Command:
                 print(escape_controls(message), file=sys.stderr)
 
         ask = ctx.caller.ask if ctx.caller.interactive else None
-        return Settings(base_url=base_url, lookup=self._lookup, ask=ask, confirm=confirm, notify=notify)
+        return Settings(
+            base_url=base_url, lookup=self._lookup, ask=ask, confirm=confirm, notify=notify, mask=ctx.mask
+        )
 
 
 class _CheckedLater(ValueType):
@@ -95,9 +96,7 @@ def _params(definition: Definition) -> Iterator[Param]:
     taken = set(RESERVED_FLAGS - {"--yes", "--dry-run"} if definition.is_export else RESERVED_FLAGS)
     value_type = _CheckedLater if handler_for(ValidationError(""), definition.handlers) else ValueType
     for name, schema in definition.parameters.items():
-        flag = free_flag(name, taken)
-        if without_null(schema).get("type") == "boolean":
-            flag += f"/--no-{flag[2:]}"
+        flag = with_negation(free_flag(name, taken), schema)
         is_required = name in definition.required and schema.get("default") is None
         default, help = REQUIRED if is_required else ABSENT, schema.get("description", "")
         yield Param(

@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
 
 from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition, Section
 from tooli.run.aitool.schedule import retry_delays
-from tooli.run.http import as_text
-from tooli.runtime.check import Mismatch, without_null
-from tooli.runtime.words import from_words, words_per_value
-from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, Output, ParamSpec, TaskGroup, ToolSpec
+from tooli.run.options import example_args
+from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, Output, TaskGroup, ToolSpec
 from tooli.spec.text import listing, one_line, sentence
 
 
@@ -155,29 +152,11 @@ def _example(command: CommandSpec, definition: Definition, example: Section) -> 
     if definition.misfit(example["input"]):
         return None
     params = dict(zip(definition.parameters, command.params, strict=False))
-    given = [_words(params[name], value) for name, value in example["input"].items() if value is not None]
-    if None in given:
+    if (args := example_args(params, example["input"])) is None:
         return None
     return Example(
-        args=tuple(word for words in given for word in words or ()),
+        args=args,
         description=_joined(example.get("description") or example.get("name"), example.get("context")),
         output=Output(value=example["output"]),
         run=False,
     )
-
-
-def _words(param: ParamSpec, value: Any) -> list[str] | None:
-    """The words that give a parameter this value, if the parser would read them back as it."""
-    if param.kind == "flag":
-        return [param.flags[0] if value else param.negative_flags[0]]
-    if words_per_value(param.schema) > 1:
-        return None
-    is_list = isinstance(value, list) and without_null(param.schema).get("type") == "array"
-    texts = [as_text(item) for item in (value if is_list and value else [value])]
-    try:
-        if from_words(texts, param.schema) != value:
-            return None
-    except Mismatch:
-        return None
-    flag = param.flags[0]
-    return [word for text in texts for word in ([f"{flag}={text}"] if text.startswith("-") else [flag, text])]

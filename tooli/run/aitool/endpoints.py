@@ -7,12 +7,13 @@ from typing import Any
 
 from tooli.errors import AuthError, StateError
 from tooli.formats.aitool.model import Definition
+from tooli.formats.values import json_or_text
 from tooli.run import http, process
 from tooli.run.aitool.command import build_invocation
 from tooli.run.aitool.errors import RateLimitError
 from tooli.run.aitool.function import call_function
 from tooli.run.aitool.request import build_request
-from tooli.run.limits import MASK, masked
+from tooli.run.limits import MASK, is_secret, masked
 
 
 def call(definition: Definition, params: Mapping[str, Any], base_url: str | None = None) -> Any:
@@ -32,7 +33,7 @@ def call(definition: Definition, params: Mapping[str, Any], base_url: str | None
     done = process.run(invocation.argv, stdin=invocation.stdin, env=env, timeout=definition.timeout)
     if done.exit_code:
         raise done.failure(list(variables.values()))
-    return http.json_or_text(done.stdout.removesuffix("\n"))
+    return _parsed(done.stdout.removesuffix("\n"), definition.output_schema.get("type"))
 
 
 def preview(
@@ -57,14 +58,28 @@ def unset_variables(definition: Definition) -> list[str]:
     return [name for name in definition.required_variables if not os.environ.get(name)]
 
 
+def secrets(definition: Definition) -> list[str]:
+    """The values of the tool's variables that not even a result may show."""
+    variables = {} if definition.is_export else _variables(definition)  # An app hides its own.
+    return [value for name, value in variables.items() if is_secret(name, value)]
+
+
 def _variables(definition: Definition) -> dict[str, str]:
     return {name: os.environ[name] for name in definition.variables if os.environ.get(name)}
+
+
+def _parsed(printed: str, wanted: Any) -> Any:
+    """A program's output as JSON, unless text is wanted, or a version such as `1.10` would lose a digit."""
+    value = json_or_text(printed)
+    if wanted == "string":
+        return value if isinstance(value, str) else printed
+    return printed if isinstance(value, float) and str(value) != printed and wanted != "number" else value
 
 
 def _send(request: http.Request) -> Any:
     response = http.send(request)
     if response.ok:
-        return http.json_or_text(response.text) if response.content else None
+        return json_or_text(response.text) if response.content else None
     failure = response.failure()
     raise RateLimitError(failure.message, details=failure.details) if response.status == 429 else failure
 

@@ -1,15 +1,11 @@
 """The failures that aitool.json names, and how a handler or a test recognises one."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from tooli.errors import (
     AuthError,
     InputError,
-    InternalError,
-    StateError,
-    Suggestion,
     ToolError,
     ToolRuntimeError,
     ToolTimeoutError,
@@ -41,22 +37,6 @@ class RateLimitError(ToolRuntimeError):
     default_action = "retry"
     default_fix = "Wait, then try again."
     default_retryable = True
-
-
-def rebuilt(error: Mapping[str, Any], exit_code: int) -> ToolError:
-    """The failure that an envelope's `error` reports, to be raised again."""
-    kinds = (ValidationError, AuthError, StateError, ToolTimeoutError, ToolRuntimeError, InternalError)
-    fitting = (kind for kind in kinds if (kind.category, kind.exit_code) == (error["category"], exit_code))
-    failure = next(fitting, ToolError)(
-        error["message"],
-        code=error["code"],
-        suggestion=Suggestion(**error["suggestion"]),
-        details=error.get("details"),
-        is_retryable=error["is_retryable"],
-        field=error["field"],
-    )
-    failure.category, failure.exit_code = error["category"], exit_code
-    return failure
 
 
 # Files name one kind of failure in many ways. Any name in a row stands for the whole row.

@@ -7,7 +7,8 @@ from urllib.parse import quote, quote_plus
 
 from tooli.errors import InputError
 from tooli.formats.aitool.model import Definition
-from tooli.formats.aitool.placeholders import Placeholder, split
+from tooli.formats.placeholders import Slot, split
+from tooli.formats.values import as_text, pairs
 from tooli.run import http
 
 DEFAULT_TIMEOUT_SECONDS = 30.0
@@ -27,12 +28,12 @@ def build_request(
     headers = {
         name: text
         for name, template in endpoint.get("headers", {}).items()
-        if (text := _filled(http.as_text(template), definition, params, variables)) is not None
+        if (text := _filled(as_text(template), definition, params, variables)) is not None
     }
     return http.Request(
         method=endpoint["method"],
         url=http.rebased(url, base_url) if base_url else url,
-        query=_pairs(rest) if in_query else (),
+        query=pairs(rest) if in_query else (),
         headers=headers,
         body=None if in_query else http.json_body(rest),
         timeout=definition.timeout or DEFAULT_TIMEOUT_SECONDS,
@@ -41,15 +42,6 @@ def build_request(
             value for name, value in variables.items() if not endpoint["url"].startswith(f"${{{name}}}")
         ],
     )
-
-
-def _pairs(params: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [
-        (name, http.as_text(item))
-        for name, value in params.items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
 
 
 def _filled(
@@ -67,7 +59,7 @@ def _filled(
         elif (value := (variables if part.is_variable else params).get(part.name)) is None:
             return None
         else:
-            text += encode(http.as_text(value))
+            text += encode(as_text(value))
     return text
 
 
@@ -82,16 +74,16 @@ def _url(definition: Definition, params: Mapping[str, Any], variables: Mapping[s
         else:
             url += _in_address(url, part, params.get(part.name))
 
-    pairs = (_filled(pair, definition, params, variables, quote_plus) for pair in query.split("&"))
-    query = "&".join(filter(None, pairs))
+    filled = (_filled(pair, definition, params, variables, quote_plus) for pair in query.split("&"))
+    query = "&".join(filter(None, filled))
     return f"{url}?{query}" if query else url
 
 
-def _in_address(before: str, place: Placeholder, value: Any) -> str:
+def _in_address(before: str, place: Slot, value: Any) -> str:
     """A parameter as it may stand after `before`: one label of the host, or one segment of the path."""
     if value is None:
         raise InputError(f"'{place.name}' is part of the URL, so it is required.", field=place.name)
-    text = http.as_text(value)
+    text = as_text(value)
     if not _INSIDE_HOST.fullmatch(before):
         return http.path_segment(text, place.name)
     if not re.fullmatch(r"[A-Za-z0-9-]+", text):

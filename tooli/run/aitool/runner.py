@@ -36,6 +36,8 @@ class Settings:
     confirm: Callable[[Definition, dict[str, Any]], None] = lambda definition, params: None
     """Raises unless a tool that writes may go on."""
     notify: Callable[[str], None] = logging.getLogger("tooli.aitool").info
+    mask: Callable[[str], None] = lambda secret: None
+    """Hides a secret in all that the caller prints."""
     tried: tuple[str, ...] = ()
     """The ids of the tools that this call has fallen back from."""
 
@@ -53,6 +55,8 @@ class Runner:
         params = self.contract.with_defaults(given)
         if self.definition.writes:
             settings.confirm(self.definition, params)
+        for secret in endpoints.secrets(self.definition):
+            settings.mask(secret)
         delays: dict[int, Iterator[float]] = {}
         while True:
             try:
@@ -119,7 +123,9 @@ class Runner:
             fallback = registry.neighbour(self.definition.file, tool_id)
         if fallback is None:
             _give_up(error, recovery, f"Its fallback tool '{tool_id}' was not found.")
-        settings.notify(recovery.get("message_to_user") or f"{error.message} Using {tool_id} instead.")
+        settings.notify(
+            recovery.get("message_to_user") or f"{sentence(error.message)} Using {tool_id} instead."
+        )
         if fallback.parameters:
             params = {name: value for name, value in params.items() if name in fallback.parameters}
         return Runner(fallback).run(params, replace(settings, tried=tried))
@@ -127,14 +133,12 @@ class Runner:
 
 def _try_again(error: ToolError, recovery: Section, delays: Iterator[float], settings: Settings) -> bool:
     if recovery["strategy"] == "prompt_user" and settings.ask:
-        return settings.ask(f"{_explanation(error, recovery)}\nTry again? [y/N]").strip().lower() in (
-            "y",
-            "yes",
-        )
+        answer = settings.ask(f"{_explanation(error, recovery)}\nTry again? [y/N]")
+        return answer.strip().lower() in ("y", "yes")
     delay = next(delays, None)
     if delay is None:
         return False
-    settings.notify(recovery.get("message_to_user") or f"{error.message} Trying again.")
+    settings.notify(recovery.get("message_to_user") or f"{sentence(error.message)} Trying again.")
     return wait_to_retry(error, delay)
 
 

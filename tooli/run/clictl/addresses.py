@@ -8,7 +8,8 @@ from urllib.parse import quote_plus
 
 from tooli.errors import InputError
 from tooli.formats.clictl.model import Action, Param
-from tooli.run.clictl.templates import Piece, Value, shown
+from tooli.formats.values import shown
+from tooli.run.clictl.templates import Piece, Value
 from tooli.run.http import READ_METHODS, path_segment
 
 _AUTHORITY = re.compile(r"[a-z]+://[^/?#]*")

@@ -7,7 +7,7 @@ from typing import Any
 
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.model import Options
-from tooli.formats.clictl.paths import find
+from tooli.formats.paths import find
 from tooli.run.clictl.scripts import evaluate
 from tooli.run.clictl.session import Reply
 

@@ -10,12 +10,13 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote_plus, urlencode
 
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.model import Action
-from tooli.formats.clictl.paths import parse_path
+from tooli.formats.paths import parse_path
+from tooli.formats.values import json_or_text, pairs, shown
 from tooli.run.clictl.session import Values, refusal
-from tooli.run.clictl.templates import Piece, Value, filled, joined, rendered, shown
-from tooli.run.http import json_body, json_or_text
+from tooli.run.clictl.templates import Piece, Value, filled, joined, rendered
+from tooli.run.http import json_body
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -85,12 +86,6 @@ def encoded(action: Action, body: Any) -> bytes | None:
     if kind and "json" not in kind:
         raise refusal(action.name, [f"tooli does not implement bodies with 'Content-Type: {kind}'."])
     return json_body(body)
-
-
-def pairs(values: Values) -> list[tuple[str, str]]:
-    """Values as the pairs of a query or a form. A list repeats its name."""
-    lists = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
-    return [(name, shown(item)) for name, items in lists.items() for item in items]
 
 
 def message(pieces: Iterable[Piece], kind: str = "") -> Any:

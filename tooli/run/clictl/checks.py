@@ -10,13 +10,13 @@ from dataclasses import replace
 from tooli.errors import InputError, ToolError
 from tooli.formats.clictl.completeness import assertion_gap
 from tooli.formats.clictl.model import Action, Options, Spec
-from tooli.formats.clictl.paths import find
+from tooli.formats.paths import find
+from tooli.formats.values import as_text
 from tooli.run.clictl import assertions
 from tooli.run.clictl.composites import leaves
 from tooli.run.clictl.requests import writes
 from tooli.run.clictl.runner import run_action
 from tooli.run.clictl.session import NO_CONSENT, Reply, Session
-from tooli.run.http import as_text
 from tooli.run.limits import masked
 from tooli.run.results import TestResult
 

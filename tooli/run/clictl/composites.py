@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import islice
 
 from tooli.errors import ToolError
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.model import Action, Spec, Step, Transform
+from tooli.formats.values import as_text
 from tooli.run.clictl import assertions, bodies, web
 from tooli.run.clictl.references import Scope
 from tooli.run.clictl.related import find_tool
@@ -16,7 +17,6 @@ from tooli.run.clictl.requests import url_template
 from tooli.run.clictl.session import NO_CONSENT, Reply, Session, Values, refusal
 from tooli.run.clictl.templates import Piece, Value, joined, rendered
 from tooli.run.clictl.transforms.pipeline import transformed
-from tooli.run.http import as_text
 from tooli.runtime.context import record_dry_action
 
 MAX_DEPTH = 3

@@ -11,13 +11,11 @@ from urllib.parse import quote_plus, urlencode
 from tooli.errors import AuthError
 from tooli.formats.clictl.completeness import VARIABLE
 from tooli.formats.clictl.model import Auth
+from tooli.formats.values import json_or_text
 from tooli.run.clictl.session import Session
-from tooli.run.http import Request, Response, json_or_text, send
-from tooli.run.limits import MASK
+from tooli.run.http import Request, Response, send
+from tooli.run.limits import MASK, SHORTEST_SECRET
 from tooli.runtime.context import record_dry_action
-
-# Hiding a shorter value in a result would garble ordinary words and numbers.
-_SHORTEST_MASKED = 8
 
 
 @dataclass
@@ -67,7 +65,7 @@ def credentials(session: Session, entries: Iterable[Auth]) -> Credentials:
 def _hidden(session: Session, value: str) -> str:
     if value not in session.secrets:
         session.secrets.append(value)
-        if len(value) >= _SHORTEST_MASKED:
+        if len(value) >= SHORTEST_SECRET:
             session.mask(value)
     return value
 

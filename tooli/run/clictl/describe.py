@@ -6,20 +6,19 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from tooli.errors import ToolError
 from tooli.formats.aitool.categories import category_title
 from tooli.formats.clictl.model import Action, Options, Spec
+from tooli.formats.values import as_text
 from tooli.run.clictl.composites import leaves
 from tooli.run.clictl.launching import preview_text, unenforced_rules
 from tooli.run.clictl.mcp_client import is_local, server_arguments
 from tooli.run.clictl.paging import DEFAULT_MAX_PAGES
 from tooli.run.clictl.requests import writes
-from tooli.run.http import as_text
-from tooli.run.options import BASE_URL
+from tooli.run.options import BASE_URL, example_args
 from tooli.runtime.check import fits
-from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, ParamSpec, TaskGroup, ToolSpec
+from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, TaskGroup, ToolSpec
 from tooli.spec.text import listing, one_line, sentence
 
 _ASK_FIRST = "get the user's consent before adding `--yes`"
@@ -95,23 +94,13 @@ def _examples(command: CommandSpec, spec: Spec, action: Action) -> Iterator[Exam
     samples += [test.get("params", {}) for test in spec.tests if test.get("action") == action.name]
     options = dict(zip((param.name for param in action.params), command.params, strict=False))
     required = {name for name, option in options.items() if option.required}
-    lines = []
-    for values in filter(None, samples):
-        if required <= values.keys() <= options.keys() and all(
-            fits(values[k], options[k].schema) for k in values
-        ):
-            lines.append(
-                tuple(word for name, value in values.items() for word in _words(options[name], value))
-            )
-    return (Example(args=args, run=False) for args in dict.fromkeys(lines))
 
+    def is_usable(values: Options) -> bool:
+        is_complete = required <= values.keys() <= options.keys()
+        return is_complete and all(fits(value, options[name].schema) for name, value in values.items())
 
-def _words(option: ParamSpec, value: Any) -> Iterator[str]:
-    if option.kind == "flag":
-        yield option.flags[0] if value else f"{option.flags[0]}=false"
-        return
-    for text in map(as_text, value if isinstance(value, list) else [value]):
-        yield from [f"{option.flags[0]}={text}"] if text.startswith("-") else [option.flags[0], text]
+    lines = (example_args(options, values) for values in samples if is_usable(values))
+    return (Example(args=args, run=False) for args in dict.fromkeys(lines) if args)
 
 
 def _failures(spec: Spec, action: Action) -> Iterator[Failure]:

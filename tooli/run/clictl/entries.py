@@ -16,7 +16,7 @@ from tooli.run.clictl import mcp_tools, skills
 from tooli.run.clictl.composites import leaves
 from tooli.run.clictl.runner import needs_consent, run_action
 from tooli.run.clictl.session import Session, Values, Words, refusal
-from tooli.run.options import RESERVED_FLAGS, free_flag
+from tooli.run.options import RESERVED_FLAGS, free_flag, with_negation
 from tooli.runtime.markers import CommandOptions
 from tooli.runtime.params import ABSENT, REQUIRED, Param
 
@@ -71,18 +71,13 @@ def action_entry(spec: Spec, action: Action, unlisted: Sequence[Param] = ()) -> 
 
 def protocol_entries(spec: Spec) -> dict[str, Entry]:
     """The commands that every spec of this protocol has, by name."""
-    return (
-        _server_entries(spec)
-        if spec.protocol == "mcp"
-        else _skill_entries(spec)
-        if spec.protocol == "skill"
-        else {}
-    )
+    if spec.protocol == "mcp":
+        return _server_entries(spec)
+    return _skill_entries(spec) if spec.protocol == "skill" else {}
 
 
 def _option(param: model.Param, taken: set[str]) -> Param:
-    flag = free_flag(param.name, taken)
-    flags = [f"{flag}/--no-{flag[2:]}" if param.schema.get("type") == "boolean" else flag]
+    flags = [with_negation(free_flag(param.name, taken), param.schema)]
     if re.fullmatch(r"\w+[.\[][\w.\[\]]*", param.name):
         flags.append(f"--{param.name}")
     name = f"param_{param.name}" if param.name in _OUR_NAMES else param.name

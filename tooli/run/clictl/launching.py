@@ -13,21 +13,14 @@ from typing import Any
 from tooli.errors import StateError
 from tooli.formats.clictl.completeness import VARIABLE
 from tooli.formats.clictl.model import Action, Spec
+from tooli.formats.placeholders import Slot
+from tooli.formats.words import Word
+from tooli.run.arguments import expanded
 from tooli.run.clictl.credentials import missing
 from tooli.run.clictl.session import Session
-from tooli.run.limits import MASK
+from tooli.run.limits import MASK, is_secret
 from tooli.run.process import BASIC_VARIABLES, environment
 from tooli.runtime.context import record_dry_action
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A declared environment variable inside an argument, which previews show masked."""
-
-    name: str
-
-
-Argument = Sequence[str | Variable]
 
 
 @dataclass(frozen=True)
@@ -39,11 +32,11 @@ class Launch:
     secrets: list[str]
 
 
-def with_variables(text: str, spec: Spec, action: Action) -> Argument:
+def with_variables(text: str, spec: Spec, action: Action) -> Word:
     """A text of the `server` block. Only declared variables expand in it; any other `${NAME}` stays."""
     declared = (*spec.declared_variables(action), *BASIC_VARIABLES)
     return [
-        part if index % 2 == 0 else Variable(part) if part in declared else f"${{{part}}}"
+        part if index % 2 == 0 else Slot(part, is_variable=True) if part in declared else f"${{{part}}}"
         for index, part in enumerate(VARIABLE.split(text))
     ]
 
@@ -68,16 +61,17 @@ def question(lines: Iterable[str]) -> str:
     )
 
 
-def permitted(session: Session, action: Action, argv: Sequence[Argument], **details: Any) -> Launch | None:
+def permitted(session: Session, action: Action, argv: Sequence[Word], **details: Any) -> Launch | None:
     """The launch, once the caller has agreed to it. In a dry run it joins the plan, and this gives `None`."""
     spec = session.spec
     declared = spec.declared_variables(action)
     settings = {
         name: with_variables(value, spec, action) for name, value in spec.server.get("env", {}).items()
     }
-    shown = [_text(argument, masked=True) for argument in argv]
+    hidden = dict.fromkeys(declared, MASK) | environment()
+    shown = [expanded(argument, hidden) for argument in argv]
     shown_env = dict.fromkeys(declared, MASK) | {
-        name: _text(value, masked=True) for name, value in settings.items()
+        name: expanded(value, hidden) for name, value in settings.items()
     }
     rules = unenforced_rules(spec)
     if session.dry_run:
@@ -90,23 +84,17 @@ def permitted(session: Session, action: Action, argv: Sequence[Argument], **deta
         if auth.env and not auth.optional and not any(map(os.environ.get, auth.env)):
             raise missing(auth.env, session)
     _check_requirements(spec)
-    env = environment(declared) | {name: _text(value) for name, value in settings.items()}
-    session.secrets += [env[name] for auth in action.auth for name in auth.env if name in env]
-    return Launch([_text(argument) for argument in argv], env, session.secrets)
+    env = environment(declared) | {name: expanded(value, os.environ) for name, value in settings.items()}
+    for name in (name for auth in action.auth for name in auth.env if name in env):
+        session.secrets.append(env[name])
+        if is_secret(name, env[name]):
+            session.mask(env[name])
+    return Launch([expanded(argument, os.environ) for argument in argv], env, session.secrets)
 
 
-def preview_text(argument: Argument) -> str:
+def preview_text(argument: Word) -> str:
     """An argument as documents show it: each variable by name, so that no value is published."""
     return "".join(part if isinstance(part, str) else f"${{{part.name}}}" for part in argument)
-
-
-def _text(argument: Argument, *, masked: bool = False) -> str:
-    def part_text(part: str | Variable) -> str:
-        if isinstance(part, str):
-            return part
-        return MASK if masked and part.name not in BASIC_VARIABLES else os.environ.get(part.name, "")
-
-    return "".join(map(part_text, argument))
 
 
 def _consent_question(

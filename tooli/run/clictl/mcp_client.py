@@ -14,7 +14,8 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 from tooli.errors import AuthError, StateError, ToolError, ToolRuntimeError, ToolTimeoutError
 from tooli.extras import require
 from tooli.formats.clictl.model import Action, Spec
-from tooli.run.clictl.launching import Argument, Launch, permitted, with_variables
+from tooli.formats.words import Word
+from tooli.run.clictl.launching import Launch, permitted, with_variables
 from tooli.run.clictl.requests import build_request
 from tooli.run.clictl.session import Session
 from tooli.run.http import Request
@@ -37,7 +38,7 @@ def is_local(spec: Spec) -> bool:
     return bool(spec.package) or "command" in spec.server
 
 
-def server_arguments(spec: Spec, action: Action) -> list[Argument]:
+def server_arguments(spec: Spec, action: Action) -> list[Word]:
     """The argument list that starts a local server."""
     if "command" in spec.server or not spec.package:
         words = [spec.server["command"]]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from tooli.errors import AuthError, InputError, ToolRuntimeError, did_you_mean
 from tooli.formats.clictl.model import Action, Spec
+from tooli.formats.values import program_data
 from tooli.run.clictl import assertions
 from tooli.run.clictl.mcp_client import ask_server, is_local
-from tooli.run.clictl.session import Reply, Session, Values, Words, program_data, retried
+from tooli.run.clictl.session import Reply, Session, Values, Words, retried
 from tooli.run.limits import excerpt
 from tooli.runtime.check import Mismatch, alternatives
 from tooli.runtime.words import from_words

@@ -7,7 +7,7 @@ from typing import Any
 
 from tooli.errors import InputError, ToolRuntimeError
 from tooli.formats.clictl.model import Action, Options
-from tooli.formats.clictl.paths import find, parse_path
+from tooli.formats.paths import find, parse_path
 from tooli.run.clictl.session import Reply, Session, Values
 from tooli.run.limits import MAX_RESULT_BYTES, too_large
 

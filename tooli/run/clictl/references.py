@@ -7,11 +7,11 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from tooli.formats.clictl.paths import find
+from tooli.formats.paths import find
+from tooli.formats.values import json_or_text, shown
 from tooli.run.clictl.credentials import secret
 from tooli.run.clictl.session import Session, Values
-from tooli.run.clictl.templates import Piece, Value, joined, shown
-from tooli.run.http import json_or_text
+from tooli.run.clictl.templates import Piece, Value, joined
 
 _REFERENCE = re.compile(r"\$\{([^{}]+)\}|\{\{([^{}]+)\}\}")
 _BARE = re.compile(r"[\s!]*\.?(?:params|steps|env)\.")

@@ -6,13 +6,14 @@ import hmac
 import re
 from collections.abc import Sequence
 
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.model import Action, Options
+from tooli.formats.values import pairs, shown
 from tooli.run.clictl import bodies
 from tooli.run.clictl.addresses import address
 from tooli.run.clictl.credentials import credentials, secret
 from tooli.run.clictl.session import Session, Values, refusal
-from tooli.run.clictl.templates import Piece, filled, shown
+from tooli.run.clictl.templates import Piece, filled
 from tooli.run.http import READ_METHODS, Request
 from tooli.run.limits import MASK
 
@@ -54,7 +55,7 @@ def build_request(
     return Request(
         method=action.method,
         url=address(action, url),
-        query=bodies.pairs({**places["query"], **signed_in.query}),
+        query=pairs({**places["query"], **signed_in.query}),
         headers={**headers, **signed_in.headers},
         body=content,
         timeout=action.timeout or None,

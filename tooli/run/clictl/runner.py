@@ -11,13 +11,14 @@ from typing import Any
 from tooli.errors import InputError, ToolError
 from tooli.formats.clictl.building import converted
 from tooli.formats.clictl.model import Action, Param, Spec
+from tooli.formats.values import program_data, shown
 from tooli.run.clictl import commands, composites, mcp_tools, skills, web
 from tooli.run.clictl.launching import preview_text, question, unenforced_rules
 from tooli.run.clictl.mcp_client import is_local, server_arguments
 from tooli.run.clictl.related import missing_dependencies
 from tooli.run.clictl.requests import writes
-from tooli.run.clictl.session import Reply, Session, Values, program_data
-from tooli.run.clictl.templates import shown
+from tooli.run.clictl.scripts import require_engines
+from tooli.run.clictl.session import Reply, Session, Values
 from tooli.run.clictl.transforms.pipeline import transformed
 from tooli.runtime.check import Mismatch, check
 
@@ -35,6 +36,8 @@ def run_action(session: Session, action: Action, values: Values) -> Reply:
     leaves = composites.leaves(session.spec, action)
     for name in missing_dependencies(session.spec):
         session.warn_of_missing(session.spec, name)
+    for part in () if session.dry_run else (action, *(leaf for _, leaf in leaves)):
+        require_engines(part)
     if action.steps and not session.dry_run:
         # Asked before the first step, so that a refusal never leaves the work half done.
         effects = [_effect(spec, leaf) for spec, leaf in leaves if needs_consent(spec, leaf)]

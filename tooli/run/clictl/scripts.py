@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from tooli.errors import ToolRuntimeError, ToolTimeoutError
 from tooli.extras import require
+from tooli.formats.clictl.model import Action
 from tooli.run import process
 from tooli.run.limits import excerpt
 
@@ -23,6 +24,15 @@ Language = Literal["js", "jq", "cel"]
 _PACKAGES = {"js": ("js", "quickjs"), "jq": ("run", "jq"), "cel": ("js", "cel")}
 _SIGXCPU = 24
 _ENGINES = Path(__file__).with_name("engines.py")
+
+
+def require_engines(action: Action) -> None:
+    """Raise if the action's scripts need a missing extra. After the call, its result would be lost."""
+    for options in (*action.assertions, *(transform.options for transform in action.after)):
+        if "script" in options:
+            require(*_PACKAGES["js"])
+        if "expression" in options:
+            require(*_PACKAGES["cel"])
 
 
 def evaluate(language: Language, source: str, data: Any, function: str = "") -> Any:

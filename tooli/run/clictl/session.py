@@ -8,7 +8,8 @@ from typing import Any
 
 from tooli.errors import StateError, ToolError
 from tooli.formats.clictl.model import Action, Spec
-from tooli.run.http import json_or_text, rebased
+from tooli.formats.values import json_or_text
+from tooli.run.http import rebased
 from tooli.run.retry import backoff, with_retries
 
 Values = dict[str, Any]
@@ -93,11 +94,6 @@ def refusal(name: str, reasons: Iterable[str]) -> StateError:
         code="E3030",
         suggestion="Change the spec at the key named. `tooli validate` gives its line.",
     )
-
-
-def program_data(text: str) -> Any:
-    """What a program printed. Only an object or a list is parsed, so that `1.10` stays as it is."""
-    return json_or_text(text) if text.lstrip().startswith(("{", "[")) else text
 
 
 def retried(

@@ -14,6 +14,7 @@ from urllib.parse import quote
 from tooli.errors import StateError
 from tooli.files import read_bytes, read_text, write_atomically
 from tooli.formats.clictl.model import Action, Options, Spec
+from tooli.formats.words import Word
 from tooli.run import http
 from tooli.run.clictl.commands import option_arguments, run_program
 from tooli.run.clictl.launching import permitted
@@ -48,7 +49,8 @@ def call(session: Session, action: Action, values: Values) -> Reply:
         return Reply(text, text)
 
     interpreter = {".sh": ["bash"], ".py": [sys.executable]}.get(Path(script).suffix, [])
-    argv = [*([word] for word in (*interpreter, str(folder / script))), *option_arguments(values)]
+    argv: list[Word] = [[word] for word in (*interpreter, str(folder / script))]
+    argv += option_arguments(values)
     unchecked = [file["path"] for file in _files(spec) if "sha256" not in file]
     if session.dry_run:
         _refresh(session, _files(spec), folder)

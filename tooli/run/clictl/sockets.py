@@ -11,9 +11,10 @@ from typing import Any
 from tooli.errors import ToolRuntimeError
 from tooli.extras import require
 from tooli.formats.clictl.model import Action
+from tooli.formats.values import json_or_text
 from tooli.run.clictl.session import Reply
 from tooli.run.clictl.transforms.pipeline import transformed
-from tooli.run.http import NetworkError, Request, client, json_or_text
+from tooli.run.http import NetworkError, Request, client
 from tooli.run.limits import MAX_RESULT_BYTES, excerpt, too_large
 
 DEFAULT_WAIT_SECONDS = 5.0

@@ -17,10 +17,10 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from tooli.errors import ToolRuntimeError
-from tooli.formats.clictl import placeholders
+from tooli.formats import placeholders
 from tooli.formats.clictl.gotemplate import Action, Call, Constant, Expression, Node, parse_template
-from tooli.formats.clictl.paths import find
-from tooli.run.http import as_text
+from tooli.formats.paths import find
+from tooli.formats.values import shown
 from tooli.run.limits import MAX_RESULT_BYTES, too_large
 
 MAX_TEMPLATE_STEPS = 1_000_000
@@ -38,13 +38,6 @@ class Value:
 
 
 Piece = str | Value
-
-
-def shown(value: Any) -> str:
-    """A value inside text: nothing for null, a whole number without its `.0`, and otherwise as in JSON."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else as_text(value)
 
 
 def joined(pieces: Iterable[Piece], escape: Callable[[str], str] = str) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.completeness import is_websocket
 from tooli.formats.clictl.model import Action
+from tooli.formats.values import as_text, json_or_text
 from tooli.run import http
 from tooli.run.clictl import assertions
 from tooli.run.clictl.paging import all_pages, first_page
@@ -68,7 +69,7 @@ def _checked(action: Action, request: http.Request) -> Reply:
 
     reply = retried(action, attempt)
     if action.graphql is not None and isinstance(reply.data, dict) and reply.data.get("errors"):
-        said = excerpt(http.as_text(reply.data["errors"]), request.secrets)
+        said = excerpt(as_text(reply.data["errors"]), request.secrets)
         raise ToolRuntimeError(f"{request} answered with GraphQL errors: {said}", code="E4033")
     assertions.check(action.assertions, reply)
     return reply
@@ -79,4 +80,4 @@ def _data(response: http.Response) -> Any:
     kind = response.headers.get("content-type", "")
     if "\ufffd" in response.text and not _TEXT_TYPE.search(kind):
         return {"content_type": kind, "base64": base64.b64encode(response.content).decode()}
-    return http.json_or_text(response.text)
+    return json_or_text(response.text)

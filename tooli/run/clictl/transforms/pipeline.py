@@ -7,8 +7,9 @@ from typing import Any
 
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.model import Options, Transform
+from tooli.formats.values import shown
 from tooli.run.clictl.scripts import evaluate
-from tooli.run.clictl.templates import joined, rendered, shown
+from tooli.run.clictl.templates import joined, rendered
 from tooli.run.clictl.transforms import dates, records, text
 
 Change = Callable[[Any, Options], Any]

@@ -12,10 +12,9 @@ from typing import Any
 
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.model import Options
-from tooli.formats.clictl.paths import MissingKeyError, find, follow, parse_path
 from tooli.formats.clictl.transforms import COMPARISON
-from tooli.run.clictl.templates import shown
-from tooli.run.http import as_text
+from tooli.formats.paths import MissingKeyError, find, follow, parse_path
+from tooli.formats.values import as_text, shown
 
 _MISSING = object()
 _OPERATORS = {

@@ -13,7 +13,8 @@ from urllib.parse import urljoin
 from tooli.errors import ToolRuntimeError
 from tooli.extras import require
 from tooli.formats.clictl.model import Options
-from tooli.run.clictl.templates import Piece, joined, shown
+from tooli.formats.values import shown
+from tooli.run.clictl.templates import Piece, joined
 from tooli.run.clictl.transforms.records import each_object
 
 _KEY = re.compile(r"\{([^{}]+)\}")

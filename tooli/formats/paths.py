@@ -1,4 +1,4 @@
-"""The small paths of clictl, such as `$.data[0].name` and `$.items[*].id`."""
+"""Small paths into JSON, such as `$.data[0].name` and `$.items[*].id`."""
 
 from __future__ import annotations
 

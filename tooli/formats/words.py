@@ -1,18 +1,17 @@
-"""Splits a `run` template into arguments before any value is in it, so that no shell is needed."""
+"""Splits a command's template into arguments before any value is in it, so that no shell is needed."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from pathlib import PurePath
+from collections.abc import Iterable, Iterator
 
-from tooli.formats.clictl.placeholders import Slot
+from tooli.formats.placeholders import Slot
 
 Word = list[str | Slot]
-"""One argument. A slot whose name starts with `$` is an environment variable."""
+"""One argument, before its values are in it."""
 
-_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "ash", "pwsh", "powershell"})
-_SCRIPT_FLAG = re.compile(r"-[abd-z]*c[a-z]*|-Command|--command")
+_SHELL = re.compile(r"(^|[/\\])((a|ba|c|da|fi|k|pw|tc|z)?sh|powershell|cmd)(\.exe)?$", re.IGNORECASE)
+_SCRIPT_FLAG = re.compile(r"-[abd-z]*c[a-z]*|/c|--command", re.IGNORECASE)
 _TOKEN = re.compile(r"\\.|\$\{[A-Za-z_]\w*\}|\$[A-Za-z_]\w*|\$\(|[\w./=:-]+|.", re.DOTALL)
 _OPERATORS = frozenset("|&;<>()")
 
@@ -31,8 +30,33 @@ def split_words(parts: Iterable[str | Slot]) -> list[Word]:
             splitter.read(part)
     if splitter.quote:
         raise ValueError(f"A {splitter.quote} is never closed.")
-    _refuse_values_in_scripts(splitter.words)
+    if any(slots_in_scripts(splitter.words)):
+        raise ValueError("It puts a value into a shell script. Pass it as an argument after the script.")
     return splitter.words
+
+
+def text_of(word: Word) -> str:
+    """What the author wrote of a word, without its slots."""
+    return "".join(piece for piece in word if isinstance(piece, str))
+
+
+def slots_of(word: Word) -> list[Slot]:
+    """The places in a word that values fill."""
+    return [piece for piece in word if isinstance(piece, Slot)]
+
+
+def slots_in_scripts(words: Iterable[Word]) -> Iterator[Slot]:
+    """The slots whose values a shell would run, as in `sh -c SCRIPT`. A later argument, `$1`, is safe."""
+    in_shell = script_follows = False
+    for word in words:
+        text = text_of(word)
+        if script_follows:
+            yield from slots_of(word)
+            in_shell = script_follows = text.startswith("-")
+        elif in_shell:
+            script_follows = bool(_SCRIPT_FLAG.fullmatch(text))
+        else:
+            in_shell = bool(_SHELL.search(text))
 
 
 class _Splitter:
@@ -67,7 +91,7 @@ class _Splitter:
         elif token in ("$(", "`") or (token in _OPERATORS and not self.quote):
             raise ValueError(f"'{token}' needs a shell, and tooli starts none.")
         elif len(token) > 1 and token[0] == "$":
-            self.add(Slot("$" + token[1:].strip("{}")))
+            self.add(Slot(token[1:].strip("{}"), is_variable=True))
         elif token.isspace() and not self.quote:
             self.in_word = False
             self.line_ended |= token == "\n" and bool(self.words)
@@ -76,19 +100,3 @@ class _Splitter:
         elif token != "\\\n":
             keeps_backslash = self.quote and token[-1] not in '$`"\\'
             self.add(token if keeps_backslash else token[-1])
-
-
-def _refuse_values_in_scripts(words: list[Word]) -> None:
-    shell, script_follows = "", False
-    for word in words:
-        text = "".join(piece for piece in word if isinstance(piece, str))
-        if script_follows and any(isinstance(piece, Slot) for piece in word):
-            raise ValueError(
-                f"It puts a value into the script of `{shell} -c`. Pass it as an argument there."
-            )
-        if script_follows and not text.startswith("-"):
-            shell, script_follows = "", False
-        elif shell and _SCRIPT_FLAG.fullmatch(text):
-            script_follows = True
-        elif text.endswith(("sh", "shell")) and PurePath(text).name in _SHELLS:
-            shell = text

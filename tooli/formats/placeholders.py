@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ URL = re.compile(rf"{_TAG}|\{{(?P<short>{_NAME})\}}")
 """Also takes `{name}`."""
 MESSAGE = re.compile(rf"{_TAG}|\$\{{(?P<short>{_NAME})\}}")
 """Also takes `${name}`."""
+_FLAT = re.compile(r"\$\{(?P<dollar>[A-Za-z_]\w*)\}|\{\{ *(?P<double>[^{} ]+) *\}\}|\{(?P<single>[^{}]+)\}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Slot:
     """Where a value goes."""
 
     name: str
+    is_variable: bool = False
+    """Filled from the environment, not from a parameter."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,20 @@ def parse(template: str, syntax: re.Pattern[str] = PLAIN) -> list[Part]:
     if len(open_sections) > 1:
         raise ValueError(f"The section '{open_sections[-1].name}' is never closed.")
     return [*open_sections[0].parts, template[position:]]
+
+
+def split(template: str, parameters: Container[str]) -> Iterator[str | Slot]:
+    """A template without sections, with `{name}` or `{{name}}`, and `${VARIABLE}`. Other braces are text."""
+    position = 0
+    for tag in _FLAT.finditer(template):
+        name = tag["dollar"] or tag["double"] or tag["single"]
+        if name in parameters or tag["dollar"]:
+            if tag.start() > position:
+                yield template[position : tag.start()]
+            yield Slot(name, is_variable=name not in parameters)
+            position = tag.end()
+    if position < len(template):
+        yield template[position:]
 
 
 def flattened(parts: list[Part], applies: Callable[[Section], bool]) -> Iterator[str | Slot]:

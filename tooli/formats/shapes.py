@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 from tooli.errors import did_you_mean
-from tooli.formats.located import Document
+from tooli.formats.located import Document, InvalidFileError, Problem, Severity
 
 Place = tuple[str | int, ...]
 Gravity = Literal["invalid", "tolerated", "unsupported", "ignored"]
 """`invalid` and `tolerated` break the published schema; only the first stops a file from loading.
 `unsupported` stops the actions that it belongs to from running. `ignored` is only worth a warning."""
 
+MAX_PROBLEMS = 1000
+
 _MAX_SUGGESTIONS = 50
-_KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "a boolean", type(None): "nothing"}
+_KINDS = {dict: "an object", list: "a list", str: "text", bool: "a boolean", type(None): "nothing"}
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0, "": 1.0}
 _SPAN = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)(ns|us|µs|ms|s|m|h|$)")
@@ -39,6 +42,32 @@ class Walk:
     findings: list[Finding] = field(default_factory=list)
     official: bool = True
     """Whether the published schema has a say about the value at hand."""
+    converts: bool = True
+    """Whether a value of another kind or spelling is taken for what it means, as YAML's writers expect."""
+
+    @property
+    def is_valid(self) -> bool:
+        """Whether the file can be loaded."""
+        return all(finding.gravity != "invalid" for finding in self.findings)
+
+    def problems(self, *, strict: bool = False) -> list[Problem]:
+        """The findings by line; errors first if there are too many. `strict` tolerates nothing."""
+        errors = ("invalid", "tolerated") if strict else ("invalid",)
+        findings = sorted(self.findings, key=lambda finding: finding.gravity not in errors)
+        found = list(self.document.warnings)
+        for finding in findings[:MAX_PROBLEMS]:
+            outcome = " What relies on it is refused." if finding.gravity == "unsupported" else ""
+            severity: Severity = "error" if finding.gravity in errors else "warning"
+            found.append(self.document.problem(finding.place, finding.message + outcome, severity))
+        if rest := findings[MAX_PROBLEMS:]:
+            found.append(self.document.problem((), f"{len(rest):,} more problems are not shown.", "warning"))
+        return sorted(found, key=lambda problem: problem.line)
+
+    def refusal(self, *, strict: bool = False) -> InvalidFileError:
+        """The error for a file that is not valid."""
+        return InvalidFileError(
+            problem for problem in self.problems(strict=strict) if problem.severity == "error"
+        )
 
     def note(self, place: Place, message: str, gravity: Gravity) -> None:
         """Record a fault. Where the schema is silent, nothing can break it."""
@@ -70,7 +99,7 @@ def text(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
     """Text. A number or a boolean is read as it was written."""
     if type(value) is str:
         return value
-    if isinstance(value, int | float):
+    if walk.converts and isinstance(value, int | float):
         written = walk.document.as_written(parent, place[-1])
         walk.note(place, f"Expected text: write '{written}' in quotes.", "tolerated")
         return written
@@ -81,16 +110,30 @@ def integer(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
     """A whole number."""
     if type(value) is int or (type(value) is float and value.is_integer()):
         return int(value)
-    is_quoted = isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}", value)
+    is_quoted = walk.converts and isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}", value)
     walk.mismatch(place, "a whole number", value, "tolerated" if is_quoted else "invalid")
     return int(value) if is_quoted else None
+
+
+def number(minimum: float = -math.inf, maximum: float = math.inf) -> Shape:
+    """A number within bounds."""
+
+    def shape(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
+        if type(value) not in (int, float):
+            return walk.mismatch(place, "a number", value)
+        if minimum <= value <= maximum:
+            return value
+        bound = f"at least {minimum}" if value < minimum else f"at most {maximum}"
+        return walk.note(place, f"Expected {bound}, found {value}.", "invalid")
+
+    return shape
 
 
 def boolean(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
     """True or false, also in the words of YAML 1.1."""
     if type(value) is bool:
         return value
-    meaning = _TRUTH.get(value.lower()) if isinstance(value, str) else None
+    meaning = _TRUTH.get(value.lower()) if walk.converts and isinstance(value, str) else None
     walk.mismatch(place, "true or false", value, "invalid" if meaning is None else "tolerated")
     return meaning
 
@@ -98,9 +141,9 @@ def boolean(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
 def seconds(duration: str) -> float:
     """A duration such as `500ms` or `1m30s`. A bare number is seconds."""
     spans = _SPAN.findall(duration)
-    if not spans or "".join(number + unit for number, unit in spans) != duration:
+    if not spans or "".join(amount + unit for amount, unit in spans) != duration:
         raise ValueError(f"{duration!r} is not a duration such as 500ms, 30s or 1m30s.")
-    return sum(float(number) * _UNITS[unit] for number, unit in spans)
+    return sum(float(amount) * _UNITS[unit] for amount, unit in spans)
 
 
 def parsed(parse: Callable[[str], Any], *, convert: bool = False, gravity: Gravity = "unsupported") -> Shape:
@@ -118,6 +161,16 @@ def parsed(parse: Callable[[str], Any], *, convert: bool = False, gravity: Gravi
     return shape
 
 
+def matching(pattern: str, wanted: str) -> Shape:
+    """Text in which `pattern` is found. `wanted` says so in words."""
+
+    def check(source: str) -> None:
+        if not re.search(pattern, source):
+            raise ValueError(f"Expected {wanted}, found {source[:80]!r}.")
+
+    return parsed(check, gravity="invalid")
+
+
 def choice(*words: str, **synonyms: str) -> Shape:
     """One of `words`. Another letter case, and the `synonyms`, are tolerated."""
     meanings = {**{word.lower(): word for word in words}, **synonyms}
@@ -126,7 +179,7 @@ def choice(*words: str, **synonyms: str) -> Shape:
         word = text(value, parent, place, walk)
         if word is None or word in words:
             return word
-        meaning = meanings.get(word.lower())
+        meaning = meanings.get(word.lower()) if walk.converts else None
         hint = f" It is read as '{meaning}'." if meaning else walk.suggestion(word, words)
         message = f"{word[:80]!r} is not one of: {', '.join(words)}.{hint}"
         walk.note(place, message, "tolerated" if meaning else "invalid")
@@ -155,7 +208,7 @@ def map_of(item: Shape) -> Shape:
 
     def shape(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
         if type(value) is not dict:
-            return walk.mismatch(place, "a mapping", value)
+            return walk.mismatch(place, "an object", value)
         members = {key: item(member, value, (*place, key), walk) for key, member in value.items()}
         return {key: member for key, member in members.items() if member is not None or item is anything}
 
@@ -166,9 +219,30 @@ def unofficial(inner: Shape) -> Shape:
     """A value about which the published schema says nothing."""
 
     def shape(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
-        return inner(value, parent, place, Walk(walk.document, walk.findings, official=False))
+        return inner(value, parent, place, replace(walk, official=False))
 
     return shape
+
+
+def descriptive(inner: Shape) -> Shape:
+    """A value that changes nothing about a call. Its faulty parts are left out, and the file still loads."""
+
+    def shape(value: Any, parent: Any, place: Place, walk: Walk) -> Any:
+        start = len(walk.findings)
+        clean = inner(value, parent, place, walk)
+        walk.findings[start:] = [replace(finding, gravity="tolerated") for finding in walk.findings[start:]]
+        return clean
+
+    return shape
+
+
+def all_of(shape: Shape, keys: str) -> dict[str, Shape]:
+    """The fields of a record that have one shape. `keys` are separated by spaces."""
+    return dict.fromkeys(keys.split(), shape)
+
+
+TEXTS = list_of(text)
+MAPPING = map_of(anything)
 
 
 class Record:
@@ -181,7 +255,7 @@ class Record:
         required: The keys that it cannot do without.
         expected: Keys that the schema requires and real files leave out.
         closed: Whether the schema forbids keys that are not in `fields`.
-        unknown: How much any other key matters.
+        unknown: How much any other key matters. With `None`, such keys are kept as they are.
     """
 
     def __init__(
@@ -193,7 +267,7 @@ class Record:
         required: tuple[str, ...] = (),
         expected: tuple[str, ...] = (),
         closed: bool = False,
-        unknown: Callable[[Any], Gravity | None] = lambda value: "unsupported",
+        unknown: Callable[[Any], Gravity | None] | None = lambda value: "unsupported",
     ) -> None:
         self.fields = fields
         self.extensions = {key: unofficial(shape) for key, shape in (extensions or {}).items()}
@@ -205,30 +279,34 @@ class Record:
 
     def __call__(self, value: Any, parent: Any, place: Place, walk: Walk) -> Any:
         if type(value) is not dict:
-            return walk.mismatch(place, "a mapping", value)
+            return walk.mismatch(place, "an object", value)
         clean = {}
         for key, member in value.items():
             shape = self.fields.get(key)
-            if shape is text and type(member) is str:
+            if (shape is text and type(member) is str) or not (shape or self.unknown):
                 clean[key] = member
-            elif shape is None:
-                clean[key] = self._unofficial_member(key, value, place, walk)
-            elif member is None:
-                walk.note((*place, key), "It is empty.", "invalid" if key in self.required else "tolerated")
-            else:
-                clean[key] = shape(member, value, (*place, key), walk)
+            elif (cleaned := self._member(key, value, place, walk)) is not None:
+                clean[key] = cleaned
         for key in self.required + self.expected:
             if key not in value:
                 gravity: Gravity = "invalid" if key in self.required else "tolerated"
                 walk.note((*place, key), f"The required key '{key}' is missing.", gravity)
-        if None in clean.values():
-            clean = {key: member for key, member in clean.items() if member is not None}
         return clean if all(key in clean for key in self.required) else None
+
+    def _member(self, key: str, record: dict[str, Any], place: Place, walk: Walk) -> Any:
+        if key not in self.fields:
+            return self._unofficial_member(key, record, place, walk)
+        if record[key] is None:
+            return walk.note(
+                (*place, key), "It is empty.", "invalid" if key in self.required else "tolerated"
+            )
+        return self.fields[key](record[key], record, (*place, key), walk)
 
     def _unofficial_member(self, key: str, record: dict[str, Any], place: Place, walk: Walk) -> Any:
         is_private = key.startswith("x-")
         shape = self.extensions.get(key)
-        gravity = None if shape or is_private or key in self.remarks else self.unknown(record[key])
+        is_known = shape or is_private or key in self.remarks
+        gravity = self.unknown(record[key]) if self.unknown and not is_known else None
         hint = walk.suggestion(key, [*self.fields, *self.extensions]) if gravity else ""
         if self.closed and not (is_private and not place):
             walk.note((*place, key), f"The schema has no key '{key}' here.{hint}", "tolerated")
