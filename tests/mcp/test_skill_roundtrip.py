@@ -98,6 +98,11 @@ def test_each_sdk_gets_a_score_for_each_command(endpoint, tmp_path, model, path)
     assert {(request["path"], request["model"]) for request in endpoint.requests} == {(path, model)}
 
 
+def test_anthropics_base_url_may_end_in_v1(endpoint):
+    roundtrip(endpoint, oracle, "--base-url", f"{endpoint.url}/v1/", model="claude-mock")
+    assert {request["path"] for request in endpoint.requests} == {"/v1/messages"}
+
+
 def test_the_skill_leaves_out_every_copy_of_the_answer_and_nothing_else(endpoint):
     assert "4 of 4 right at once (100%)" in roundtrip(endpoint, oracle, "--text").stdout
     prompts = [request["messages"][0]["content"].partition("</skill>") for request in endpoint.requests]
@@ -119,6 +124,15 @@ def test_the_skill_leaves_out_every_copy_of_the_answer_and_nothing_else(endpoint
         ("find a", "```\nnotes find a\n```\nOr:\n```\nnotes find b\n```", ""),
         ("drop a --yes", "```\nnotes drop a --dry-run\nnotes drop a -y\n```", ""),
         ("notes find a --jsonl | notes count -", "notes find a --json | notes count", ""),
+        ("drop a --yes", "```\nnotes drop a --dry-run\n```\nThen:\n```\nnotes drop a -y\n```", ""),
+        ("drop a --dry-run", "```\nnotes drop a --dry-run\n```\nThen:\n```\nnotes drop a -y\n```", ""),
+        ("find a", "```\nnotes --version\nnotes find a\n```", ""),
+        ("find a", "notes can do that. Use `notes find`, as in `notes find a`.", ""),
+        ("count list.txt", "cat ./list.txt | notes count -", ""),
+        ("count list.txt", "notes count < 'list.txt'", ""),
+        ("count list.txt", "cat list.txt.old | notes count", "wrong arguments"),
+        ("count list.txt", "notes count <<< list.txt", "wrong arguments"),
+        ("find a", "```\nnotes fnd a\n```\nOr:\n```\nnotes find a\n```", "refused by the parser"),
         ("find a", "I cannot help.", "no command"),
         ("find a", "grep a *", "no command"),
         ("find a", "notes drop a --yes", "wrong command"),

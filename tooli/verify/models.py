@@ -104,6 +104,9 @@ def connect(
         message = f"The API key is missing: {variable} is not set. No model was asked."
         raise AuthError(message, "E2001", f"Set {variable}.", field="model")
 
+    if base_url and provider == "anthropic":  # Its SDK adds /v1 itself.
+        base_url = base_url.rstrip("/").removesuffix("/v1")
+
     require("eval", provider)
     sdk = import_module(provider)
     open_client, send = (sdk.Anthropic, _message) if provider == "anthropic" else (sdk.OpenAI, _completion)

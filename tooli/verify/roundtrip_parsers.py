@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -35,11 +35,24 @@ class Call:
     """By parameter, without those that only repeat a default, and without the choice of output mode."""
     confirmed: bool = False
     """Whether it has the `--yes` that it needs."""
+    input_files: dict[str, str] = field(default_factory=dict)
+    """Those of `values` that name a file which could be piped in instead."""
+
+    @property
+    def is_preview(self) -> bool:
+        return bool(self.values.get("dry_run"))
 
     @property
     def real_values(self) -> dict[str, Any]:
         """The values that a dry run shares with the call that it previews."""
         return {name: value for name, value in self.values.items() if name != "dry_run"}
+
+
+class OnlyAsksError(InputError):
+    """The line asks for help, a schema or the version."""
+
+    def __init__(self) -> None:
+        super().__init__("The line asks about the tool, and runs no command.")
 
 
 Parse = Callable[[tuple[str, ...]], Call]
@@ -73,7 +86,7 @@ def _tooli_call(app: Tooli, args: tuple[str, ...]) -> Call:
     line = CommandLine(app, args)
     command = line.route.command
     if command is None or line.last_of(QUESTIONS):
-        raise InputError("The line asks about the tool, and runs no command.")
+        raise OnlyAsksError
     request = request_of(line)
     values = {
         param.name: _tidied(value, param.schema)
@@ -85,15 +98,21 @@ def _tooli_call(app: Tooli, args: tuple[str, ...]) -> Call:
         name: value for name in ("dry_run", "limit", "cursor") if (value := request.controls.get(name))
     }
     if fields := request.controls.get("fields"):
-        values["fields"] = ",".join(sorted(field.strip() for field in fields.split(",")))
+        values["fields"] = ",".join(sorted(name.strip() for name in fields.split(",")))
 
     own_yes = command.own_switch("yes") if command.needs_confirmation else None
     says_yes = bool(own_yes and values.pop(own_yes.name, False)) or request.controls.get("yes", False)
-    return Call(line.route.name, values, says_yes and command.needs_confirmation and "dry_run" not in values)
+    confirmed = says_yes and command.needs_confirmation and "dry_run" not in values
+    files = {
+        param.name: values[param.name] for param in request.files if param.stdin and param.name in values
+    }
+    return Call(line.route.name, values, confirmed, files)
 
 
 def _foreign_call(spec: ToolSpec, child: Child, args: tuple[str, ...]) -> Call:
     """Click, Typer and argparse say whether they accept the line. The spec says where each word goes."""
+    if args[-1:] in (("--help",), ("--version",)):
+        raise OnlyAsksError
     [refusal] = child.refusals([args])
     called = lines.command_called(spec, args)
     if refusal or called is None:
