@@ -1,6 +1,7 @@
 """The app that the MCP tests serve. Many of its commands misbehave on purpose."""
 
 import asyncio
+import io
 import os
 import subprocess
 import sys
@@ -99,7 +100,9 @@ def say(word: str, parties: int = 1):
 
 @app.command()
 def misbehave(
-    how: Literal["print", "child", "read", "chdir", "exit", "exit-0", "crash", "interrupt", "cancel"],
+    how: Literal[
+        "print", "child", "read", "close", "chdir", "exit", "exit-0", "crash", "interrupt", "cancel"
+    ],
 ) -> str:
     if how == "print":
         print("no newline", end="", flush=True)
@@ -109,6 +112,9 @@ def misbehave(
     elif how == "read":
         child = subprocess.check_output([sys.executable, "-S", "-c", "print(open(0).read(), end='')"])
         return sys.stdin.read() + child.decode()
+    elif how == "close":
+        with sys.stdin, sys.stderr, io.TextIOWrapper(sys.stdout.buffer):
+            pass
     elif how == "chdir":
         os.chdir(os.sep)
     else:

@@ -1,14 +1,21 @@
 """Whom the HTTP transports answer. Every server here listens on loopback."""
 
+import asyncio
 import socket
+import threading
 
 import httpx2
 import pytest
+from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.mcp.helpers import connected, listening
 from tests.mcp.served_app import app
+from tooli import Tooli
+from tooli.mcp import streamable
+from tooli.mcp.calls import Calls
+from tooli.mcp.server import build_server
 from tooli.testing import TooliTestClient
 
 TOKEN = "correct-horse-battery"
@@ -86,6 +93,39 @@ def test_a_call_needs_no_earlier_request_and_starts_no_session(http, url):
     response = http.post(url, json=CALL, headers={**AUTHORIZED, "MCP-Protocol-Version": "2025-11-25"})
     assert '"result":42' in response.text
     assert "mcp-session-id" not in response.headers
+
+
+@pytest.mark.parametrize("url", ["http"], indirect=True)
+def test_a_call_stops_when_its_client_leaves(http, url):
+    with pytest.raises(httpx2.ReadTimeout):
+        http.post(url, json={**CALL, "params": {"name": "count-forever"}}, headers=AUTHORIZED, timeout=1)
+    reply = http.post(url, json={**CALL, "params": {"name": "has-stopped"}}, headers=AUTHORIZED, timeout=90)
+    assert reply.json()["result"]["structuredContent"]["result"] is True
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_slow_reply_keeps_its_connection_busy(monkeypatch, mode):
+    monkeypatch.setattr(streamable, "_SECONDS_BETWEEN_SPACES", 0.01)
+    slow, padded = Tooli("slow"), threading.Event()
+    slow.command("wait")(lambda: padded.wait(60))
+    routes = streamable.streamable_app(build_server(slow, None, Calls()), 10_000)
+
+    async def watched(scope, receive, send):
+        async def note_padding(message):
+            await send(message)
+            if message.get("body") == b" ":
+                padded.set()
+
+        await routes(scope, receive, note_padding)
+
+    async def call():
+        http = httpx2.AsyncClient(transport=httpx2.ASGITransport(watched))
+        transport = streamable_http_client("http://localhost/mcp", http_client=http)
+        async with routes.lifespan_context(routes), Client(transport, mode=mode) as client:
+            padded.clear()
+            return await client.call_tool("wait")
+
+    assert asyncio.run(call()).structured_content["result"] is True
 
 
 @pytest.fixture

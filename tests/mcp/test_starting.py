@@ -54,6 +54,21 @@ def test_stdout_holds_only_replies_and_all_of_them(mode):
     assert ended.stderr.count("{not json") == 2
 
 
+@pytest.mark.parametrize(
+    ("argv", "flush"),
+    [([sys.executable, "loud.py", "mcp", "serve"], False), ([*TOOLI, "mcp", "serve", "loud.py"], True)],
+    ids=["script", "target"],
+)
+def test_what_an_app_prints_on_import_stays_out_of_the_replies(tmp_path, monkeypatch, argv, flush):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    script = f"print('Welcome', end='', flush={flush})\n{HELLO}if __name__ == '__main__':\n    app()\n"
+    (tmp_path / "loud.py").write_text(script)
+    asked = requests(("greet", {"name": "Ada"}))
+    ended = subprocess.run(argv, input=asked, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert [json.loads(line)["id"] for line in ended.stdout.splitlines()] == [0, 1]
+    assert "Welcome" in ended.stderr
+
+
 @pytest.mark.skipif(os.name != "posix", reason="It sends a signal.")
 def test_ctrl_c_ends_a_server_whose_call_is_stuck():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -1,5 +1,6 @@
 """What clients are told about tools, and how calls behave. The client checks each result's schema."""
 
+import asyncio
 import json
 import threading
 
@@ -60,12 +61,50 @@ def test_only_listed_tools_can_be_called(session, name):
         ("say", {"word": "a", "dry_run": True}, "E1006", "dry_run"),
         ("login", {"key": "mine"}, "E1002", "key"),
         ("login", {}, "E2001", "key"),
+        ("books", {"limit": 0}, "E1003", "limit"),
+        ("titles", {}, "E1004", "rows"),
+        ("titles", {"rows": [{"id": "x"}]}, "E1003", "rows"),
         ("hang", {}, "E4050", "timeout"),
     ],
 )
 def test_calls_are_checked_as_on_the_command_line(session, tool, arguments, code, field):
     error = session.call(tool, **arguments)["error"]
     assert (error["code"], error["field"]) == (code, field)
+    assert "--" not in json.dumps(error)
+
+
+def test_errors_name_arguments_and_leave_their_values_alone(session):
+    assert session.call("add")["error"]["message"] == "Missing argument 'a'."
+    message = session.call("add", a=1, b="--b")["error"]["message"]
+    assert message == "Invalid value for 'b': expected an integer, got \"--b\"."
+    assert "TOOLI_SECRET_KEY in the server's environment" in session.call("login")["error"]["message"]
+
+
+def test_an_event_loop_is_used_again_only_if_nothing_is_left_on_it():
+    loopy, loops, alive = Tooli("loopy"), [], []
+
+    async def rows():
+        yield 1
+
+    @loopy.command
+    async def leave(what: str = ""):
+        loops.append(loop := asyncio.get_running_loop())
+        await asyncio.sleep(0.001)
+        if what == "task":
+            alive.append(loop.create_task(asyncio.Event().wait()))
+        elif what == "timer":
+            loop.call_later(60, print)
+        elif what == "generator":
+            alive.append(rows())
+            await anext(alive[-1])
+        elif what == "executor":
+            await asyncio.to_thread(int)
+
+    with in_process(loopy) as session:
+        for what in ("task", "timer", "generator", "executor"):
+            assert session.call("leave")["ok"] and session.call("leave", what=what)["ok"]
+            assert loops[-1] is loops[-2]
+            assert loops[-1].is_closed(), what
 
 
 def test_pages_and_fields(session):

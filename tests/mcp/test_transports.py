@@ -56,6 +56,7 @@ def test_a_failure_is_an_error_result_with_the_secret_masked(session):
     [
         ("print", "done", None),
         ("child", "done", None),
+        ("close", "done", None),
         ("read", "", None),
         ("chdir", "done", None),
         ("exit-0", None, None),

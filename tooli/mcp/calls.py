@@ -19,6 +19,8 @@ from mcp import ServerSession, types
 from tooli.errors import InternalError, ToolError
 from tooli.mcp.results import sendable, tool_result
 from tooli.mcp.tools import ServedTool
+from tooli.mcp.wording import reword
+from tooli.runtime.awaiting import spare_loops
 from tooli.runtime.context import Caller
 from tooli.runtime.invoke import invoke, meta_of
 from tooli.runtime.outcome import Outcome
@@ -36,6 +38,7 @@ class Calls:
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_RUNNING_CALLS, "call")
+        self._loops: list[asyncio.Runner] = []
         self._running = 0
         self._lock = threading.Lock()
         self._folder = Path.cwd()
@@ -48,6 +51,8 @@ class Calls:
             print(f"Calls that were still running when the server ended: {self._running}", file=sys.stderr)
             os._exit(0 if kind is None else 130 if kind is KeyboardInterrupt else InternalError.exit_code)
         self._threads.shutdown(cancel_futures=True)
+        for loop in self._loops:
+            loop.close()
 
     async def run(
         self, tool: ServedTool, arguments: Mapping[str, Any], session: ServerSession
@@ -75,9 +80,12 @@ class Calls:
             await anyio.sleep(_MOMENT)  # For the last result to become a reply.
 
     def _run(self, tool: ServedTool, arguments: Mapping[str, Any], client: Caller) -> types.CallToolResult:
+        spare_loops.set(self._loops)
         try:
             outcome = _outcome(tool, arguments, client)
             sys.stderr.write(outcome.printed)
+            if outcome.error:
+                reword(outcome.error, tool.route)
             return tool_result(outcome, tool.result_schema)
         finally:
             self._count(-1)

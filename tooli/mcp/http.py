@@ -9,16 +9,16 @@ import uvicorn
 from mcp.server import Server
 from mcp.server.sse import SseServerTransport
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.applications import Starlette
-from starlette.routing import Mount, Route
+from starlette.routing import Mount, Route, Router
 from starlette.types import Receive, Scope, Send
-from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from tooli.mcp.calls import Calls
+from tooli.mcp.connection import Connection
 from tooli.mcp.endpoint import PATHS, Endpoint
 from tooli.mcp.guard import Guard
 from tooli.mcp.resources import Describe
 from tooli.mcp.server import build_server
+from tooli.mcp.streamable import streamable_app
 from tooli.mcp.streams import shield_standard_streams
 from tooli.runtime.app import Tooli
 
@@ -34,20 +34,12 @@ def serve_http(
     shield_standard_streams()
     calls = Calls()
     server = build_server(app, describe, calls)
-    if endpoint.transport == "sse":
-        routes = _sse_app(server, size_limit)
-    else:
-        routes = server.streamable_http_app(
-            streamable_http_path=PATHS["http"],
-            stateless_http=True,
-            max_request_body_size=size_limit,
-            transport_security=_LEFT_TO_THE_GUARD,
-        )
+    routes = (_sse_app if endpoint.transport == "sse" else streamable_app)(server, size_limit)
     config = uvicorn.Config(
         Guard(routes, endpoint),
         log_level="warning",
         access_log=False,
-        http=_Connection,
+        http=Connection,
         ws="none",
         proxy_headers=False,
         server_header=False,
@@ -61,16 +53,7 @@ def serve_http(
         uvicorn.Server(config).run([listener])
 
 
-class _Connection(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
-    """uvicorn keeps a connection that was reset until its keep-alive ends, and older clients reset many."""
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        super().connection_lost(exc)
-        if self.timeout_keep_alive_task:
-            self.timeout_keep_alive_task.cancel()
-
-
-def _sse_app(server: Server[Any], size_limit: int) -> Starlette:
+def _sse_app(server: Server[Any], size_limit: int) -> Router:
     transport = SseServerTransport(_SSE_MESSAGES, _LEFT_TO_THE_GUARD, size_limit)
 
     class Events:
@@ -81,4 +64,4 @@ def _sse_app(server: Server[Any], size_limit: int) -> Starlette:
                 await server.run(incoming, outgoing, server.create_initialization_options())
 
     events = Route(PATHS["sse"], Events(), methods=["GET"])
-    return Starlette(routes=[events, Mount(_SSE_MESSAGES, transport.handle_post_message)])
+    return Router([events, Mount(_SSE_MESSAGES, transport.handle_post_message)])

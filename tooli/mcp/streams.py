@@ -9,12 +9,16 @@ _STDIN, _STDOUT, _STDERR = 0, 1, 2
 
 
 def shield_standard_streams() -> None:
-    """From now on stdin is empty, and what is written to stdout goes to stderr."""
+    """From now on stdin is empty, and what is written to stdout goes to stderr. None can be closed."""
     with open(os.devnull, "rb") as nothing:  # noqa: PTH123
         os.dup2(nothing.fileno(), _STDIN)
     os.dup2(_STDERR, _STDOUT)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
+    # `with sys.stdout`, `exit()` and a discarded wrapper all close a stream that later calls need.
+    for stream in filter(None, (sys.stdin, sys.stdout, sys.stderr)):
+        for layer in (stream, getattr(stream, "buffer", stream)):
+            vars(layer)["close"] = lambda: None
 
 
 def take_standard_streams(out: IO[str]) -> tuple[BinaryIO, BinaryIO]:
