@@ -81,10 +81,11 @@ def site_files(
     twins = {page.path: twin_of(page, links, linked_ids) for page in pages}
 
     full_text_url = links.settle(links.to(FULL_TEXT), INDEX)
+    advice = f"Each link leads to Markdown. [{FULL_TEXT}]({full_text_url}) has every page in one file."
     index = Index(
         title=unescape(config.site_name),
         summary=unescape(config.site_description or f"The documentation of {config.site_name}."),
-        details=f"Each link leads to Markdown. [{FULL_TEXT}]({full_text_url}) has every page in one file.",
+        details="\n\n".join([advice, *_authored_notes(groups)]),
         sections=tuple(Section(group.title, tuple(_entries(group, twins))) for group in groups),
     )
 
@@ -94,6 +95,13 @@ def site_files(
     full_text = (twins[path].text(f"> [Source]({links.to(twin_path(path))})") for path in in_order)
     files[FULL_TEXT] = "\n".join([preamble(index), *full_text])
     return {path: links.settle(text, path) for path, text in files.items()} | index_files(index, base_url)
+
+
+def _authored_notes(groups: Sequence[Group]) -> Iterator[str]:
+    if specs := [group.tool.spec for group in groups if group.tool]:
+        from tooli.render.llms import authored_notes
+
+        yield from authored_notes(specs)
 
 
 def _entries(group: Group, twins: Mapping[str, Twin]) -> Iterator[Entry]:

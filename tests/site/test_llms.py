@@ -170,3 +170,18 @@ def test_a_host_without_pages_lists_every_task_group_with_its_commands(tmp_path)
         ("Reading", "./skills/notes/references/reading.md", "Commands: `search`."),
         ("Editing", "./skills/notes/references/editing.md", "Commands: `add`."),
     ]
+
+
+def test_an_authors_section_for_llms_keeps_its_markdown(tmp_path):
+    text = "## Quotas\n\n- Ten a minute\n\n```sh\n## not a section\n```"
+    sections = [{"title": "Limits", "text": text, "audiences": ["llms"]}]
+    app = NOTES_APP.replace('version="1.0"', f"sections={sections!r}")
+    built = build(project(tmp_path, {"notes.py": app}, {"apps": ["notes:app"]}), "--strict")
+    page = reparsed(built.text("llms.txt"))
+
+    assert list(outline(built)) == ["Docs", "notes"]
+    assert [node.text() for node in page.css("strong")] == ["notes: Limits", "Quotas"]
+    assert (page.css_first("li").text(), page.css_first("pre").text()) == (
+        "Ten a minute",
+        "## not a section\n",
+    )

@@ -1,17 +1,24 @@
 """What llms.txt says about a tool: its skill, and every task group with its commands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from textwrap import indent
 
 from tooli.render.frontmatter import skill_name
 from tooli.render.llms_index import Entry, Index, Section, index_files, index_text
-from tooli.render.markdown import emit_inline
+from tooli.render.markdown import emit, emit_inline
 from tooli.render.outline import Inline, joined, spans
+from tooli.render.recipe import custom_section
 from tooli.render.sections.commands import by_task_group
 from tooli.render.skill import reference_paths
 from tooli.spec import lines
 from tooli.spec.model import ToolSpec
 from tooli.spec.sections import section_id
-from tooli.spec.text import first_sentence, listing, one_line, sentence
+from tooli.spec.text import first_sentence, listing, sentence
+
+_ADVICE = "Read a tool's skill before you call it. Each link leads to Markdown."
+_BOLD_NOT_HEADING = 7
+_MAX_NOTES = 20_000
 
 
 def tool_entries(spec: ToolSpec, overview: str | None, group_paths: Mapping[str, str]) -> Iterator[Entry]:
@@ -31,9 +38,21 @@ def tool_entries(spec: ToolSpec, overview: str | None, group_paths: Mapping[str,
                 group.name, path, sentence(first_sentence(group.description)), ("Commands: ", names, ".")
             )
 
-    for custom in spec.sections:
-        if "llms" in custom.audiences:
-            yield _entry(custom.title, overview or skill, one_line(custom.text))
+
+def authored_notes(specs: Iterable[ToolSpec]) -> Iterator[str]:
+    """The sections that authors wrote for llms.txt, as Markdown for the part before its first heading."""
+    room = _MAX_NOTES
+    for spec in specs:
+        for custom in spec.sections:
+            if "llms" in custom.audiences:
+                own = replace(custom_section(custom), title=f"{spec.name}: {custom.title}")
+                text = emit([own], "commonmark", level=_BOLD_NOT_HEADING).rstrip()
+                if len(text) > room:
+                    yield "Further notes are left out for their length."
+                    return
+                room -= len(text)
+                # Parsers take any line that starts with `##` for a section. Markdown ignores one space.
+                yield indent(text, " ") if "\n##" in text else text
 
 
 def tools_llms_txt(specs: Sequence[ToolSpec], base_url: str | None = None) -> str:
@@ -58,7 +77,7 @@ def _tools_index(specs: Sequence[ToolSpec]) -> Index:
     return Index(
         title=only.name if only else "Command-line tools",
         summary=(only and first_sentence(only.description)) or f"How to use {names}.",
-        details="Read a tool's skill before you call it. Each link leads to Markdown.",
+        details="\n\n".join([_ADVICE, *authored_notes(specs)]),
         sections=tuple(sections),
     )
 
