@@ -26,7 +26,7 @@ CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "a
 @pytest.fixture(scope="module", params=["http", "sse"])
 def url(request, tmp_path_factory):
     options = ["--transport", request.param, "--max-request-bytes", "10000"]
-    options += ["--allow-host", "tools.example", "--allow-origin", "https://app.example"]
+    options += ["--allow-host", "tools.example", "--allow-origin", "https://app.example/"]
     with listening(tmp_path_factory.mktemp("server"), *options, env={"TOOLI_MCP_TOKEN": TOKEN}) as url:
         yield url
 

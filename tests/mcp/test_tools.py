@@ -144,6 +144,17 @@ def test_a_result_that_breaks_its_schema_is_reported_and_not_lost(session):
     assert (error["code"], error["details"]) == ("E5004", {"result": "no list"})
 
 
+def test_nan_within_a_result_is_null_as_on_the_command_line():
+    statistics = Tooli("statistics")
+
+    @statistics.command
+    def means() -> dict[str, float]:
+        return {"some": 1.5, "none": float("nan")}
+
+    with in_process(statistics) as session:
+        assert session.call("means")["result"] == {"some": 1.5, "none": None}
+
+
 def test_a_result_at_any_depth_gets_an_answer():
     nested = Tooli("nested")
 

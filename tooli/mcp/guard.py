@@ -47,9 +47,10 @@ class Guard:
         endpoint = self._endpoint
         hosts = [*_LOOPBACK, bracketed(endpoint.host), bracketed(local_address), *endpoint.allowed_hosts]
         local_pages = [f"http://{host}" for host in _LOOPBACK]
+        origins = [origin.removesuffix("/") for origin in endpoint.allowed_origins]
         settings = TransportSecuritySettings(
             allowed_hosts=_with_any_port(hosts),
-            allowed_origins=[*_with_any_port(local_pages), *endpoint.allowed_origins],
+            allowed_origins=[*_with_any_port(local_pages), *origins],
         )
         return TransportSecurityMiddleware(settings)
 

@@ -23,7 +23,9 @@ def result_schema(command: Command) -> Schema:
     schema = command.output_schema or {}
     if "output_schema" in command.options and not _is_valid(schema):
         return {}
-    schema = {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
+    schema = {
+        key: _with_null_for_nan(value) for key, value in schema.items() if key not in ("$schema", "$id")
+    }
     if command.returns_objects or command.options.get("paginated"):
         schema = _with_optional_fields(schema)
     if not (schema and command.supports_dry_run):
@@ -111,6 +113,16 @@ def _with_optional_fields(schema: Any) -> Any:
     if "items" in relaxed:
         relaxed["items"] = _with_optional_fields(relaxed["items"])
     return relaxed
+
+
+def _with_null_for_nan(node: Any) -> Any:
+    """JSON has no NaN or infinity, so any number within a result may arrive as null."""
+    if isinstance(node, list):
+        return list(map(_with_null_for_nan, node))
+    if not isinstance(node, dict):
+        return node
+    relaxed = {key: _with_null_for_nan(value) for key, value in node.items()}
+    return {**relaxed, "type": ["number", "null"]} if node.get("type") == "number" else relaxed
 
 
 def _moved(node: Any, place: str) -> Any:
