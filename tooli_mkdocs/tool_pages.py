@@ -10,7 +10,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel, set_exclusions
 
 from tooli.errors import InputError
-from tooli.formats.aitool.categories import category_title
+from tooli.formats.categories import category_title
 from tooli.render import documents
 from tooli.render.llms import tool_entries
 from tooli.render.llms_index import Entry, note

@@ -126,6 +126,12 @@ def test_only_an_earlier_export_is_replaced(exported):
     assert Path("out/price.aitool.json").read_text() == "mine"
 
 
+def test_a_clictl_export_has_none_of_our_own_variables():
+    Path("shop.py").write_text(APP, encoding="utf-8")
+    tooli("export", "shop.py", "--format", "clictl", "--output", ".")
+    assert "BYTECODE" not in Path("my-shop.yaml").read_text(encoding="utf-8")
+
+
 def test_a_manifest_and_an_app_are_targets_too():
     Path("shop.py").write_text(APP, encoding="utf-8")
     assert tooli("export", "shop.py", "--format", "manifest", "--output", ".").exit_code == 0

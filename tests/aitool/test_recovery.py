@@ -148,3 +148,12 @@ def test_prompt_user_asks_on_a_terminal(server):
     assert "Mend validation." in shown
     assert "Mend auth." in shown
     assert [request.path for request in server.requests] == ["/?query=longer"] * 2
+
+
+def test_a_missing_parameter_gets_the_files_message_and_is_still_shown_as_required():
+    ask = handler("invalid_input", "prompt_user", message_to_user="What shall I look for?")
+    file = save(definition(params=SHORT, required=["query"], error_handling=[ask]))
+    error = tooli("run", file).json["error"]
+    assert (error["code"], error["field"]) == ("E1004", "query")
+    assert error["suggestion"] == {"action": "prompt_user", "fix": "What shall I look for?", "example": None}
+    assert "[required]" in tooli("run", file, "demo", "--help").stdout

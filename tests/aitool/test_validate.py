@@ -137,3 +137,18 @@ def test_the_public_files_load_and_give_a_valid_skill(corpus, name):
     target = corpus / "data/aitool" / name
     assert tooli("validate", target, "--strict").exit_code == 0
     assert tooli("generate-skill", target, "--validate").exit_code == 0
+
+
+@pytest.mark.parametrize(("command", "field"), [("list", "name"), ("info", "name"), ("validate", "valid")])
+def test_fields_are_chosen_in_text_too(command, field):
+    done = tooli(command, save(definition()), "--fields", field, "--text")
+    assert (done.exit_code, field in done.stdout.lower(), "1.0.0" in done.stdout) == (0, True, False)
+
+
+def test_a_folder_of_manifests_is_validated():
+    tooli("export", save(definition()), "--format", "manifest", "--output", "saved")
+    assert tooli("validate", "./saved").json["result"]["files"] == 1
+
+
+def test_the_number_of_problems_is_limited():
+    assert len(problems(save(definition(manifest={"tags": [1] * 1500})))) == 1001

@@ -195,3 +195,8 @@ def test_a_missing_engine_is_noticed_before_the_request_is_sent(api, server, mon
     monkeypatch.setattr("tooli.run.clictl.scripts.require", require)
     cli = api(method="POST", transform=[{"type": "js", "script": "function transform(data) {}"}])
     assert (cli.error("go", "--yes")["message"], server.seen) == ("No js.", [])
+
+
+def test_text_that_is_not_base64_stays(api, server):
+    server.replies(["aGk", "Pz8_", "a.G,k!"])
+    assert api(transform=[{"type": "base64_decode"}]).result("go") == ["hi", "???", "a.G,k!"]

@@ -9,7 +9,7 @@ from typing import Any
 import tooli
 from tooli import ANY, Annotated, Context, Option
 from tooli.annotations import Idempotent, ReadOnly
-from tooli.cli.findings import fail
+from tooli.cli.findings import fail, wants_text
 from tooli.cli.samples import example_on_hello
 from tooli.cli.targets import NameOption, OverlayOption, TargetArgument, app_for, tool_for
 from tooli.errors import InputError, ToolRuntimeError
@@ -54,7 +54,7 @@ def coverage(
         message = f"Metadata coverage is {report['score']:g}%, below the threshold of {threshold:g}%."
         error = ToolRuntimeError(message, "E4020", "Add what is missing.", details=dict(report))
         fail(ctx, error, coverage_text(report), message)
-    return Document(coverage_text(report)) if _wants_text(ctx) else dict(report)
+    return Document(coverage_text(report)) if wants_text(ctx) else dict(report)
 
 
 @tooli.command(
@@ -135,7 +135,7 @@ def upgrade_metadata(
     else:
         advice = "Add --apply to insert stubs into the source."
 
-    if _wants_text(ctx):
+    if wants_text(ctx):
         return Document("\n".join([gaps_text(found), *(["", *skipped, advice] if found else [])]))
     return {"tool": spec.name, "gaps": found, "changed": changed, "skipped": skipped}
 
@@ -206,15 +206,10 @@ def init(
     else:
         scaffold.create(project, minimal=minimal)
 
-    if _wants_text(ctx):
+    if wants_text(ctx):
         return Document(scaffold.next_steps(project, to_do))
     return {"folder": str(folder), "program": program, "files": scaffold.files_in(folder), "to_do": to_do}
 
 
 def _phrases(answer: str) -> list[str]:
     return [phrase.strip() for phrase in answer.split(",") if phrase.strip()]
-
-
-def _wants_text(ctx: Context) -> bool:
-    """Whether the result goes to a person, who would rather have a report than its data."""
-    return getattr(ctx.caller, "mode", None) == "text"

@@ -13,6 +13,11 @@ def wants_json(ctx: Context) -> bool:
     return isinstance(ctx.caller, Terminal) and ctx.caller.flag == "json"
 
 
+def wants_text(ctx: Context) -> bool:
+    """Whether the result goes to a person, who would rather have a report. `--fields` asks for its data."""
+    return isinstance(ctx.caller, Terminal) and ctx.caller.mode == "text" and not ctx.fields
+
+
 def remark(ctx: Context, text: str) -> None:
     """Tell the person something that is not the result."""
     if isinstance(ctx.caller, Terminal) and not ctx.quiet:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar, cast
 import tooli
 from tooli import ANY, Annotated, Argument, Context, Option, record_dry_action
 from tooli.annotations import Idempotent, OpenWorld, ReadOnly
-from tooli.cli.findings import fail, remark
+from tooli.cli.findings import fail, remark, wants_text
 from tooli.cli.samples import example_on_hello
 from tooli.cli.targets import NameOption, OverlayOption
 from tooli.errors import InputError, StateError, ToolRuntimeError
-from tooli.formats.aitool.categories import Category
+from tooli.formats.categories import Category
 from tooli.runtime.output import Document
-from tooli.runtime.terminal import Terminal, escape_controls
+from tooli.runtime.terminal import escape_controls
 
 if TYPE_CHECKING:
     from tooli.run.results import TestResult
@@ -43,9 +43,8 @@ def _on_weather(line: str, description: str, expected_output: Any) -> dict[str, 
 
 def _report(ctx: Context, data: Data, text: str) -> Data:
     """`text` for a person, and `data` for a program."""
-    is_for_person = isinstance(ctx.caller, Terminal) and ctx.caller.mode == "text"
     # The declared type is what programs get, and so what the command's schema has to say.
-    return cast(Data, Document(escape_controls(text))) if is_for_person else data
+    return cast(Data, Document(escape_controls(text))) if wants_text(ctx) else data
 
 
 def _count(number: int, plural: str) -> str:
@@ -233,11 +232,8 @@ def export(
 
     done = exports.export(Target(target, name=name, overlay=overlay), format, output)
     text = [f"Wrote {output / file}" for file in done.files]
-    text += (
-        ["", f"The {format} format cannot hold:", *(f"- {loss}" for loss in done.losses)]
-        if done.losses
-        else []
-    )
+    if done.losses:
+        text += ["", f"The {format} format cannot hold:", *(f"- {loss}" for loss in done.losses)]
     data = {"folder": str(output), "files": list(done.files), "not_held": done.losses}
     return _report(ctx, data, "\n".join(text))
 

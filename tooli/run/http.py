@@ -87,9 +87,10 @@ class Request:
             for pattern in self.allowed_hosts
             for name in (host, f"{host}:{port}")
         ):
+            server = f"{host}:{port}" if port else host
             allowed = ", ".join(self.allowed_hosts) or "none"
             raise AuthError(
-                f"The spec does not allow requests to {host}. Allowed hosts: {allowed}.",
+                f"The spec does not allow requests to {server}. Allowed hosts: {allowed}.",
                 code="E2010",
                 suggestion="Add the host to the spec's sandbox.network.allow, if you trust it.",
             )

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition
+from tooli.formats.categories import category_title
 from tooli.formats.clictl.model import Spec
 from tooli.run.aitool.app import add_tool
 from tooli.run.aitool.app import build_app as aitool_app

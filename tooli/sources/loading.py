@@ -51,7 +51,7 @@ def load(target: Target, *, call_main: bool = True) -> list[Tool]:
         except PlainFunctionError:
             return []
 
-    files = _data_files(path)
+    files = data_files(path)
     if len(files) > 1 and (target.name or target.overlay):
         raise InputError(f"{path} holds {len(files)} tools, and a name or an overlay is for one.")
     return [_load_data(file, target) for file in files]
@@ -62,7 +62,7 @@ def load_one(target: Target) -> Tool:
     path = data_path(target)
     if path is None:
         return _load_app(target, call_main=True)
-    if path.is_dir() and all(map(manifest.is_manifest, files := _data_files(path))):
+    if path.is_dir() and all(map(manifest.is_manifest, files := data_files(path))):
         if len(files) > 1:
             raise InputError(f"{path} holds {len(files)} manifests. Name one, such as {files[0]}.")
         path = files[0]
@@ -162,7 +162,7 @@ def _load_manifest(path: Path, target: Target) -> Tool:
     return Tool(spec, files=(path.absolute(),))
 
 
-def _data_files(path: Path) -> list[Path]:
+def data_files(path: Path) -> list[Path]:
     """The specs that a path stands for, and the manifests directly in it."""
     from tooli.sources import foreign
 

@@ -1,6 +1,7 @@
 """Validates and tests any kind of target."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from tooli.formats.aitool import reading as aitool
@@ -28,7 +29,10 @@ def problems_by_file(target: Target, *, strict: bool) -> dict[Path, list[Problem
     is_readable = all(problem.severity == "warning" for problem in found.get(listing, ()))
     files = foreign.members(path) if is_readable else foreign.specs_under(path)
     if not files and not found:
-        foreign.spec_files(path)  # Says that there is nothing here.
+        from tooli.sources.loading import data_files
+
+        manifests = data_files(path)  # Raises if there are none either.
+        return {file: problems_of(file, partial(_tool_problems, Target(str(file)))) for file in manifests}
     return found | {file: _file_problems(file, strict) for file in files}
 
 

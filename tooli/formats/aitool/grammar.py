@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tooli.formats.aitool.categories import CATEGORIES
 from tooli.formats.aitool.model import ENDPOINT_TYPES
+from tooli.formats.categories import CATEGORIES
 from tooli.formats.shapes import (
     MAPPING,
     TEXTS,

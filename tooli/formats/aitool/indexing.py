@@ -12,8 +12,8 @@ from pathlib import Path
 from tooli.errors import InputError
 from tooli.files import read_text, write_atomically
 from tooli.formats.aitool import reading, registry
-from tooli.formats.aitool.categories import CATEGORIES
 from tooli.formats.aitool.model import FORMAT_VERSION, Definition, Section
+from tooli.formats.categories import CATEGORIES
 
 # People reword these two in a registry. We record what the tool's file last said, to tell an edit from a
 # value that has gone stale.

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from tooli.errors import InputError
-from tooli.formats.aitool.categories import CATEGORIES
 from tooli.formats.aitool.model import EXPORT_KEY, FORMAT_VERSION, SUFFIX, Section
+from tooli.formats.categories import CATEGORIES
 from tooli.formats.values import present
 from tooli.runtime.check import Mismatch
 from tooli.runtime.words import from_words

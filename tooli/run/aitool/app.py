@@ -94,13 +94,18 @@ class _CheckedLater(ValueType):
 def _params(definition: Definition) -> Iterator[Param]:
     # An app's own `yes` and `dry_run` mean just what the global flags do.
     taken = set(RESERVED_FLAGS - {"--yes", "--dry-run"} if definition.is_export else RESERVED_FLAGS)
-    value_type = _CheckedLater if handler_for(ValidationError(""), definition.handlers) else ValueType
+    is_handled = handler_for(ValidationError(""), definition.handlers) is not None
+    value_type = _CheckedLater if is_handled else ValueType
     for name, schema in definition.parameters.items():
         flag = with_negation(free_flag(name, taken), schema)
         is_required = name in definition.required and schema.get("default") is None
-        default, help = REQUIRED if is_required else ABSENT, schema.get("description", "")
         yield Param(
-            argument_name(definition, name), value_type(schema), flags=[flag], default=default, help=help
+            argument_name(definition, name),
+            value_type(schema),
+            flags=[flag],
+            default=REQUIRED if is_required else ABSENT,
+            missing_ok=is_handled,
+            help=schema.get("description", ""),
         )
     if definition.protocol == "http" and "--base-url" not in taken:
         yield base_url_option()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from tooli.formats.aitool.categories import category_title
 from tooli.formats.aitool.model import Definition, Section
+from tooli.formats.categories import category_title
 from tooli.run.aitool.schedule import retry_delays
 from tooli.run.options import example_args
 from tooli.spec.model import CommandSpec, EnvVar, Example, Failure, Output, TaskGroup, ToolSpec

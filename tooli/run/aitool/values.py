@@ -49,7 +49,8 @@ class Contract:
             missing = (name for name in required if name not in params)
             field = next(iter(mismatch.absolute_path), None) or next(missing, None)
             message = f"Invalid input for {self._definition.name}: {_explain(mismatch)}"
-            raise ValidationError(message, field=field and str(field))
+            code = "E1004" if mismatch.validator == "required" else None
+            raise ValidationError(message, code, field=field and str(field))
 
     def check_output(self, result: Any) -> None:
         """Raise a `ValidationError` unless the result fits `success_schema`."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tooli.errors import ToolError
-from tooli.formats.aitool.categories import category_title
+from tooli.formats.categories import category_title
 from tooli.formats.clictl.model import Action, Options, Spec
 from tooli.formats.values import as_text
 from tooli.run.clictl.composites import leaves

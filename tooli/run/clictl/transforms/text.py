@@ -59,8 +59,9 @@ def change_text(data: Any, field: str | None, change: Callable[[str], str]) -> A
 
 def from_base64(text: str) -> str:
     """The text that Base64 stands for, in either alphabet. Anything else stays."""
+    digits = "".join(text.split()).rstrip("=")
     try:
-        return base64.b64decode("".join(text.split()).rstrip("=") + "==", altchars=b"-_").decode()
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars=b"-_", validate=True).decode()
     except ValueError:
         return text
 
