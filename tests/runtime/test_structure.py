@@ -215,3 +215,12 @@ def test_a_failed_or_cancelled_task_ends_in_an_envelope():
 
     assert error_of(app, "grouped", 10)["message"] == "Gone."
     assert "CancelledError" in error_of(app, "cancelled", 70)["message"]
+
+
+def test_exiting_with_a_text_shows_a_person_only_that_text():
+    def stop():
+        sys.exit("Aborted.")
+
+    done = run(app_of(stop), "stop --text")
+
+    assert (done.exit_code, done.stderr) == (1, "Aborted.\n")

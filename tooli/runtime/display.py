@@ -69,8 +69,12 @@ def _remarks(outcome: Outcome, route: Route, terminal: Terminal) -> Iterator[str
             yield paint(DIM, "No results.")
     if meta.get("next_cursor"):
         yield paint(DIM, f"There is more: add --cursor {meta['next_cursor']}")
-    if error is None or (isinstance(outcome.raised, SystemExit) and isinstance(outcome.raised.code, int)):
-        return  # A command that exits with a status has said what it wanted to.
+    if error is None:
+        return
+    if isinstance(outcome.raised, SystemExit):
+        # As in Python itself: a status is silent, and a text is printed bare.
+        yield from [] if isinstance(outcome.raised.code, int) else [escape_controls(error.message)]
+        return
     if route.command is None and error.message == missing_command(route).message:
         from tooli.runtime.help import help_text
 
