@@ -12,6 +12,7 @@ from typing import Any
 spare_loops: ContextVar[list[asyncio.Runner] | None] = ContextVar("spare_loops", default=None)
 """Where a server keeps unused loops for later calls. Making one takes longer than a small command does."""
 
+_MOST_SPARES = 16  # Each holds three file descriptors.
 _DONE = object()
 _LEFTOVERS = (
     "_ready",
@@ -45,8 +46,9 @@ class EventLoop:
         return self._rows(value) if isinstance(value, AsyncIterator) else value
 
     def close(self) -> None:
-        if self._spares is not None and _is_as_new(self._runner.get_loop()):
-            self._spares.append(self._runner)
+        spares = self._spares
+        if spares is not None and len(spares) < _MOST_SPARES and _is_as_new(self._runner.get_loop()):
+            spares.append(self._runner)
         else:
             self._call(self._runner.close)
         if self._thread:
