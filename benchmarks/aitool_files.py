@@ -1,6 +1,6 @@
 """Times aitool.json: a call beside the bare HTTP client, and each command on 100 and 1,000 files.
 
-Run it from the repository's root: python benchmarks/aitool_files.py
+Run it from the repository's root: python -m benchmarks.aitool_files
 """
 
 import json
@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
-from timing import medians, run
 
+from benchmarks.timing import medians, run
 from tooli.aitool import Tool
 from tooli.formats.aitool.writing import starter
 

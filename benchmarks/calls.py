@@ -1,6 +1,6 @@
 """The same app in five frameworks, and a floor that only imports `json`, `pathlib` and `typing`.
 
-Usage: python benchmarks/calls.py [ROUNDS]
+Usage: python -m benchmarks.calls [ROUNDS]
 """
 
 import sys
@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import medians, run
+from benchmarks.timing import medians, run
 
 IMPORTS = "from pathlib import Path\nfrom typing import Annotated\n"
 ROWS = '[{"pattern": pattern, "root": str(root), "depth": depth}]'

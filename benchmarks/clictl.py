@@ -1,6 +1,6 @@
 """Times clictl specs: validating many, a site of many, and one call beside the bare HTTP client.
 
-Run it as `python benchmarks/clictl.py [FOLDER]`. With a folder of real specs, those are validated too.
+Run it as `python -m benchmarks.clictl [FOLDER]`. With a folder of real specs, those are validated too.
 """
 
 import copy
@@ -15,9 +15,9 @@ from functools import partial
 from pathlib import Path
 
 import httpx2
-import timing
 import yaml
 
+from benchmarks import timing
 from tooli.cli.app import app as tooli
 from tooli.formats.clictl.reading import read
 from tooli.run.clictl.app import build_app

@@ -1,6 +1,6 @@
 """Rows through `--jsonl`, out and in, beside a plain `json` loop.
 
-Usage: python benchmarks/streams.py [ROWS]
+Usage: python -m benchmarks.streams [ROWS]
 """
 
 import json
@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import medians, run
+from benchmarks.timing import medians, run
 
 ROWS = """
 def rows(count: int):
