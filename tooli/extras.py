@@ -19,10 +19,11 @@ def origin(distribution: str = DISTRIBUTION) -> str | None:
         record = json.loads(metadata.distribution(distribution).read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
         return None
-    if vcs := record.get("vcs_info"):
-        return f"{vcs['vcs']}+{record['url']}@{vcs['commit_id']}"
     url: str | None = record.get("url")
-    return url
+    if url and (vcs := record.get("vcs_info")):
+        # Older pips take a repository's URL in a requirement only if it has a host.
+        url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/', 1)}@{vcs['commit_id']}"
+    return f"{url}#subdirectory={record['subdirectory']}" if "subdirectory" in record else url
 
 
 def requirement(*extras: str) -> str:
