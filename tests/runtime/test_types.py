@@ -2,6 +2,7 @@
 
 import enum
 import json
+import re
 import sys
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -117,6 +118,10 @@ REFUSED = [
 ]
 
 
+def label(value):
+    return re.sub(" at 0x[0-9a-f]+", "", str(value))
+
+
 def echo_app(annotation):
     received = []
 
@@ -128,7 +133,7 @@ def echo_app(annotation):
     return app_of(echo), received
 
 
-@pytest.mark.parametrize(("annotation", "words", "data", "expected"), ACCEPTED, ids=str)
+@pytest.mark.parametrize(("annotation", "words", "data", "expected"), ACCEPTED, ids=label)
 def test_every_interface_builds_the_same_value(annotation, words, data, expected):
     app, received = echo_app(annotation)
     schemas = run(app, "echo --schema").json
@@ -143,7 +148,7 @@ def test_every_interface_builds_the_same_value(annotation, words, data, expected
     jsonschema.validate(printed, schemas["output_schema"])
 
 
-@pytest.mark.parametrize(("annotation", "words", "data"), REFUSED, ids=str)
+@pytest.mark.parametrize(("annotation", "words", "data"), REFUSED, ids=label)
 def test_every_interface_refuses_the_same_value(annotation, words, data):
     app, received = echo_app(annotation)
 
