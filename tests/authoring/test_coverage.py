@@ -79,3 +79,9 @@ def test_upgrade_metadata_lists_the_same_gaps(client):
 
     assert len(gaps) == sum(len(each["missing"]) for each in measures.values())
     assert '→ clear: Add examples=[{"args": ["<name>"]' in client.invoke("upgrade-metadata --text").stdout
+
+
+def test_a_keyword_that_is_none_counts_as_missing():
+    write("bare.py", "import tooli\napp = tooli.Tooli('bare')\n@app.command(examples=None)\ndef go(): ...\n")
+
+    assert result_of("eval", "coverage", "bare.py")["measures"]["examples"]["missing"] == ["go"]

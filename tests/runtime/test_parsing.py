@@ -183,6 +183,13 @@ def test_path_checks_apply_to_a_default():
     assert "does not exist" in error_of(app_of(load), "load")["message"]
 
 
+def test_a_default_gets_the_declared_type():
+    def serve(port: int = "80", rate: float = 1, roots: list[Path] = ("src",), size: int = "large"):
+        return repr((port, rate, roots, size))
+
+    assert result_of(app_of(serve), "serve") == repr((80, 1.0, [Path("src")], "large"))
+
+
 def test_typers_older_spelling_is_told_the_right_one():
     with pytest.raises(TypeError, match="Annotated"):
         Argument("World", help="Whom to greet")

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.runtime.check import Mismatch, item_schema
+from tooli.runtime.check import Mismatch, item_schema, without_null
 from tooli.runtime.command import Command
 from tooli.runtime.context import Context
 from tooli.runtime.params import ABSENT, Param
@@ -92,13 +94,24 @@ def default_of(param: Param, context: Context) -> Any:
         context.mask(default)
     if isinstance(default, str | os.PathLike) and not param.options.keys().isdisjoint(_PATH_CHECKS):
         return param.type.convert(os.fspath(default))
-    if isinstance(default, str) and not param.stdin:
-        # `out: Path = "build"` should arrive as a path. A default outside the type is left as it is.
-        try:
-            return param.type.convert(default)
-        except Mismatch:
-            return default
+    if not param.stdin:
+        for reading in _readings(default, param):
+            with suppress(Mismatch):
+                return param.type.convert(reading)
     return default.copy() if isinstance(default, list | dict | set) else default
+
+
+def _readings(default: Any, param: Param) -> Iterator[Any]:
+    """The JSON values that a default may stand for, as in `out: Path = "build"` or `rate: float = 1`."""
+    if isinstance(default, str):
+        yield default
+        if without_null(param.schema).get("type") in ("integer", "number"):
+            with suppress(Mismatch):
+                yield from_words([default], param.schema)
+    elif type(default) is int and without_null(param.schema).get("type") == "number":
+        yield default
+    elif type(default) in (list, tuple) and default:
+        yield list(default)
 
 
 def _through_callback(callback: Any, param: Param, value: Any, context: Context) -> Any:

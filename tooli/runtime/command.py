@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, get_origin
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, get_origin
 
 from tooli.errors import InternalError, reject_unknown
 from tooli.runtime.check import Schema, alternatives, item_schema
@@ -68,7 +68,8 @@ class Command:
     @cached_property
     def options(self) -> CommandOptions:
         # Read late, so that `@dry_run_support` works above the registering decorator as well as below.
-        return {**getattr(self.function, "__tooli__", {}), **self._declared}
+        given: Any = {**getattr(self.function, "__tooli__", {}), **self._declared}
+        return cast("CommandOptions", {name: value for name, value in given.items() if value is not None})
 
     @property
     def help(self) -> str:
