@@ -7,6 +7,7 @@ The command lines are those of Typer's own tests for the program, and a few that
 Exit codes, stdout and written files must be equal; after a usage error only the exit code, since the two
 word their errors differently. tooli knows more spellings, such as `--name` for an argument, so a line that
 Typer did not know may now work; those are counted. A program whose report asks for a person is not run.
+Any other difference fails the benchmark, unless the program's report names it.
 """
 
 import argparse
@@ -23,7 +24,9 @@ import tarfile
 import tempfile
 import tomllib
 from collections import Counter
-from dataclasses import dataclass, field
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,6 +35,7 @@ from tooli.cli.app import app as tooli
 
 GOAL = 0.8
 USAGE_ERROR = 2
+CRASH_NOTE = "An uncaught exception exits with 70, not 1."
 SAMPLE_FILE = "sample.txt"
 COMMON_LINES = (
     "",
@@ -53,6 +57,7 @@ OWN_LINES = {
 }
 UNKNOWN_SPELLING = re.compile("No such option|unexpected extra argument")
 # Each run is a fork of this process, which spares thousands of them these imports.
+FORK = multiprocessing.get_context("fork")
 PRELOADED = ("typer.main", "typer.rich_utils", "pydantic.type_adapter", "rich.progress", "tooli.runtime.main")
 
 
@@ -69,6 +74,7 @@ class Effect:
     stdout: str = ""
     files: dict[str, bytes] = field(default_factory=dict)
     is_unknown_spelling: bool = field(default=False, compare=False)
+    has_crashed: bool = field(default=False, compare=False)
 
 
 def fetch(folder: Path) -> Path:
@@ -116,17 +122,14 @@ def run(start: str, import_roots: list[Path], line: Line) -> Effect:
         folder.mkdir()
         (folder / SAMPLE_FILE).write_text("some settings\nsome more settings\n")
         (home / "stdin").write_text(line.stdin)
-        process = multiprocessing.get_context("fork").Process(
-            target=become, args=(start, import_roots, line, home)
-        )
+        process = FORK.Process(target=become, args=(start, import_roots, line, home))
         process.start()
         process.join()
+        stderr = (home / "stderr").read_text()
         if process.exitcode == USAGE_ERROR:
-            return Effect(
-                USAGE_ERROR, is_unknown_spelling=bool(UNKNOWN_SPELLING.search((home / "stderr").read_text()))
-            )
+            return Effect(USAGE_ERROR, is_unknown_spelling=bool(UNKNOWN_SPELLING.search(stderr)))
         files = {file.name: file.read_bytes() for file in folder.iterdir()}
-        return Effect(process.exitcode, (home / "stdout").read_text(), files)
+        return Effect(process.exitcode, (home / "stdout").read_text(), files, has_crashed="E5000" in stderr)
 
 
 def become(start: str, import_roots: list[Path], line: Line, home: Path) -> None:
@@ -146,6 +149,13 @@ def become(start: str, import_roots: list[Path], line: Line, home: Path) -> None
         names["app"]()
 
 
+def trial(sdist: Path, program: Path) -> tuple[str, str, Counter[str]]:
+    """The verdict on one program, its reason, and the count of its command lines."""
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        return *judge(program, sdist, Path(scratch, "converted"), counts), counts
+
+
 def judge(program: Path, sdist: Path, folder: Path, counts: Counter[str]) -> tuple[str, str]:
     """The verdict on one program, and its reason. The command lines are added to `counts`."""
     outcome = tooli.call("init", name=str(folder), from_typer=str(program))
@@ -156,19 +166,24 @@ def judge(program: Path, sdist: Path, folder: Path, counts: Counter[str]) -> tup
 
     old = ".".join(program.relative_to(sdist).with_suffix("").parts)
     [new] = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["scripts"].values()
-    has_worked = False
+    has_worked = has_crashed = False
     for line in lines_for(program, sdist):
         before, after = run(old, [sdist, program.parent], line), run(new, [folder], line)
         counts["compared"] += 1
         counts["that succeeded under Typer"] += before.exit_code == 0
         if before.is_unknown_spelling and before != after:
             counts["that only tooli accepts"] += 1
+        elif before.exit_code == 1 and after == replace(before, exit_code=70) and after.has_crashed:
+            has_crashed = True
         elif before != after:
             change = (
                 f"exit {before.exit_code}, {before.stdout!r} became exit {after.exit_code}, {after.stdout!r}"
             )
             return "differs", f"{list(line.args)}: {change}"
         has_worked |= before.exit_code == 0
+    if has_crashed:
+        is_reported = CRASH_NOTE in (folder / "MIGRATION.md").read_text()
+        return "differs as reported" if is_reported else "differs", CRASH_NOTE
     return "same" if has_worked else "never succeeded", ""
 
 
@@ -182,12 +197,13 @@ def main() -> None:
         importlib.import_module(module)
     verdicts: Counter[str] = Counter()
     counts: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(mp_context=FORK) as pool:
         sdist = given.folder.resolve() if given.folder else fetch(Path(scratch))
         programs = sorted(file for file in (sdist / "docs_src").rglob("*.py") if file.name != "__init__.py")
         programs = programs[:: given.every]
-        for number, program in enumerate(programs):
-            verdict, reason = judge(program, sdist, Path(scratch, str(number), "converted"), counts)
+        trials = pool.map(partial(trial, sdist), programs)
+        for program, (verdict, reason, lines) in zip(programs, trials, strict=True):
+            counts += lines
             verdicts[verdict] += 1
             if verdict != "same":
                 print(f"{verdict}: {program.relative_to(sdist)}: {reason}", flush=True)
@@ -197,7 +213,7 @@ def main() -> None:
     print(*(f"  {verdict}: {count}" for verdict, count in verdicts.items()), sep="\n")
     print(*(f"command lines {which}: {count:,}" for which, count in counts.items()), sep="\n")
     print(f"{share:.1%} convert with no manual step and behave the same")
-    sys.exit(share < GOAL)
+    sys.exit(share < GOAL or "differs" in verdicts)
 
 
 if __name__ == "__main__":

@@ -215,7 +215,82 @@ def test_a_package_moves_with_its_imports():
     assert result["to_do"] == []
     assert "new/cli_helpers.py" in result["files"] and "new/unused.py" not in result["files"]
     assert '"PyYAML"' in Path("new/pyproject.toml").read_text()
+    assert "unused.py:1: No converted module imports" in Path("new/MIGRATION.md").read_text()
     assert compare(["-m", "old"], "users add", "users add --name Bo") == [0, 0]
+    assert python("-m", "new", "users", "add", cwd="new").stdout == python("-m", "old", "users", "add").stdout
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["from base import app\napp()", "import base, sys\nsys.exit(base.app())", "import base\nbase.run()"],
+)
+def test_commands_that_only_the_entry_imports_are_kept(start):
+    write("base.py", "import typer\napp = typer.Typer()\n@app.command()\ndef one(): ...\ndef run(): app()\n")
+    write("more.py", "from base import app\n@app.command()\ndef second(): print(2)\n")
+
+    assert convert(write("main.py", f"import more\n{start}\n"))["to_do"] == []
+    assert "new second" in Path("new/SKILL.md").read_text()
+    assert python(*script_of("new"), "second").stdout == "2\n"
+
+
+def test_handlers_catch_the_exits_that_they_caught():
+    source = """
+        import typer
+
+        def stop(ctx: typer.Context, how):
+            if how == "context":
+                ctx.exit(code=4)
+            if how == "exit":
+                raise typer.Exit(5)
+            if how == "question":
+                typer.confirm("Sure?", abort=True)
+            raise SystemExit(6)
+
+        def main(ctx: typer.Context, how: str):
+            try:
+                stop(ctx, how)
+            except typer.Abort:
+                print("declined")
+                raise
+            except Exception as error:
+                print("caught", error, error.exit_code)
+                raise
+
+        typer.run(main)
+    """
+
+    assert convert(write("exits.py", source))["to_do"] == []
+    assert compare(["exits.py"], "context", "exit", "question", "system", stdin="n\n") == [4, 5, 1, 6]
+
+
+def test_a_callback_without_commands_becomes_the_command():
+    source = """
+        import os, typer
+        from typing import Annotated
+
+        Opt = typer.Option
+        cli = typer.Typer(invoke_without_command=True)
+
+        def nobody():
+            return "nobody"
+
+        @cli.callback()
+        def tidy(
+            ctx: typer.Context,
+            path: str = typer.Argument(os.getcwd),
+            depth: int = Opt(lambda: 3, "-d"),
+            owner: Annotated[str, Opt(prompt=True)] = nobody,
+            no_cache: bool = False,
+        ):
+            print(path, depth, owner, no_cache)
+            return ctx.exit(code=depth)
+
+        cli()
+    """
+
+    assert convert(write("tidy.py", source))["to_do"] == []
+    assert compare(["tidy.py"], "", "-d 0 --no-no-cache here", stdin="\n") == [3, 0]
+    assert "`-d`" in Path("new/SKILL.md").read_text()
 
 
 HARD = """
@@ -231,7 +306,7 @@ HARD = """
     @app.command(no_args_is_help=True)
     def run(ctx: typer.Context, json: bool = False, out: str = typer.Option("", writable=True)):
         print(ctx.args, __file__)
-        typer.getchar()
+        typer.getchar(), map(app, [])
         try:
             raise typer.Exit()
         except Exception:
@@ -239,7 +314,9 @@ HARD = """
 
     if __name__ == "__main__":
         print("starting")
-        app()
+        try:
+            app()
+        except OSError: ...
 """
 
 
@@ -255,10 +332,11 @@ def test_what_needs_a_person_is_named_with_its_line():
         (11, "`--own-json`"),
         (12, "`__file__`"),
         (12, "`ctx.args`"),
+        (13, "`app` is now tooli's"),
         (13, "`typer.getchar`"),
-        (15, "`except Exception`"),
         (17, "`click.UsageError`"),
         (19, "does not run this block"),
+        (23, "no longer gets here"),
     ]
 
     for finding, (line, words) in zip(to_do, expected, strict=True):

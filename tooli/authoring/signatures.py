@@ -32,8 +32,7 @@ def hints_for(spec: ToolSpec) -> Hints:
 
 
 def _signature(spec: ToolSpec, command: CommandSpec) -> str:
-    shared = [param for group in lines.groups_above(spec, command) for param in group.params]
-    params = [*command.params, *(param for param in shared if param.required)]
+    params = [param for param in lines.all_params(spec, command) if param.required or param in command.params]
     call = f"{command.name or spec.name}({', '.join(_parameter(spec, param) for param in params)})"
     return f"{call} -> {_type(schemas.expand(command.output_schema))}" if command.output_schema else call
 

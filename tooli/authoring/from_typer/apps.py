@@ -26,6 +26,11 @@ _COSMETIC = (
     "suggest_commands",
 )
 _NO_EFFECT = ("chain=False", "deprecated=False", "hidden=False")
+_ALWAYS_DIFFERENT = (
+    "Help and errors are worded otherwise.",
+    "An uncaught exception exits with 70, not 1.",
+    "An option's value that is spelled like a flag needs the form `--name=VALUE`.",
+)
 _ENTRY_KEYWORDS = {**same("name", "help", "hidden", "deprecated"), "rich_help_panel": "task_group"}
 _HELP_SETTINGS = ("help_option_names", "max_content_width", "show_default", "terminal_width")
 
@@ -51,9 +56,8 @@ def new_app(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
 
 def as_root(edit: Edit, place: cst.CSTNode, call: cst.Call) -> cst.Call:
     """A `Tooli(...)` with what the project says. Text output keeps what the commands print as it was."""
-    edit.module.note(
-        place, "Help and errors are worded otherwise, and an uncaught exception exits with 70, not 1."
-    )
+    for difference in _ALWAYS_DIFFERENT:
+        edit.module.note(place, difference)
     project = edit.project
     settings = {
         "description": project.description,
@@ -72,8 +76,7 @@ def as_root(edit: Edit, place: cst.CSTNode, call: cst.Call) -> cst.Call:
 
 def command(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
     """`app.command(...)`."""
-    target = decorated(edit.module, original)
-    function = edit.survey.functions.get(edit.module.meaning(target)) if target else None
+    function = _function(edit, original)
     if function is None:
         edit.module.to_do(original, "Check that this command returns nothing: tooli prints a returned value.")
     else:
@@ -103,16 +106,21 @@ def registration(
             "The only command runs without its name, as before. Give a first argument that equals "
             "a command's name, such as `eval` or its own, after that name.",
         )
-    returns_value = function is not None and _returns_value(function)
-    if returns_value and function and function.returns:
+    if function and function.returns and _returns_value(function):
         arguments.append(syntax.keyword("output_schema", '{"type": ["string", "null"]}'))
 
     call = syntax.with_arguments(call, arguments, edit.indent)
     call = syntax.with_stubs(
         call, [STUBS["annotations"], STUBS["examples"], STUBS["error_codes"]], edit.indent
     )
-    if not returns_value:
+    return _silenced(edit, place, call, function)
+
+
+def _silenced(edit: Edit, place: cst.CSTNode, call: cst.Call, function: cst.FunctionDef | None) -> cst.Call:
+    """The registration, such that what the function returns is ignored, as Typer ignored it."""
+    if not (function and _returns_value(function)):
         return call
+    name = function.name.value
     edit.module.note(place, f"`{name}` returns a value. Remove `ignoring_result` to make that its result.")
     return cst.Call(cst.Name(edit.names.stand_in("ignoring_result")), [cst.Arg(call)])
 
@@ -122,15 +130,21 @@ def callback(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
     arguments = Arguments(edit, original, updated)
     receiver = _receiver(original)
     app = edit.survey.apps.get(edit.module.meaning(receiver))
+    function = _function(edit, original)
     if app:
         arguments.take("invoke_without_command")
     if app and "<locals>" not in edit.module.meaning(receiver) and (text := arguments.take("help")):
         edit.closing.append(cst.parse_statement(f"{syntax.code(receiver)}.description = {_operand(text)}"))
     kept = _translate(arguments, original, same("invoke_without_command"))
-    if app and app.runs_without_command:
-        kept.append(syntax.keyword("invoke_without_command", "True"))
-        _check_bare_call(edit, original, runs=True)
-    return arguments.call(updated.func, kept)
+    if not (app and app.runs_without_command):
+        return arguments.call(updated.func, kept)
+
+    _check_bare_call(edit, original, runs=True)
+    if edit.survey.is_only_a_callback(app):
+        call = arguments.call(f"{syntax.code(receiver)}.command", kept)
+        return registration(edit, original, call, function, is_only=True)
+    call = arguments.call(updated.func, [*kept, syntax.keyword("invoke_without_command", "True")])
+    return _silenced(edit, original, call, function)
 
 
 def add_typer(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.BaseExpression:
@@ -160,8 +174,18 @@ def add_typer(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.BaseExpr
 
 def start(edit: Edit, original: cst.Call, updated: cst.Call) -> cst.Call:
     """`app()`."""
+    check_handlers(edit, original)
     arguments = Arguments(edit, original, updated)
     return arguments.call(updated.func, arguments.translate(same("args"), ["prog_name"]))
+
+
+def check_handlers(edit: Edit, start: cst.Call) -> None:
+    """Report each `except` around the call that runs the app. Only an exit comes out of it now."""
+    enclosing = edit.module.ancestors(start)
+    guards = (each for each in enclosing if isinstance(each, cst.Try) and each.body in enclosing)
+    for handler in (handler for guard in guards for handler in guard.handlers):
+        if set(edit.module.meanings_in(handler.type)) - {"KeyboardInterrupt", "SystemExit"}:
+            edit.module.to_do(handler, "tooli reports a command's error itself, so it no longer gets here.")
 
 
 def _translate(arguments: Arguments, original: cst.Call, kept: dict[str, str]) -> list[cst.Arg]:
@@ -188,6 +212,12 @@ def _callback_statement(
     app = edit.survey.apps.get(edit.module.meaning(variable), App())
     option = "invoke_without_command=True" if app.runs_without_command else ""
     return cst.parse_statement(f"{syntax.code(variable)}.callback({option})({syntax.code(function)})")
+
+
+def _function(edit: Edit, call: cst.Call) -> cst.FunctionDef | None:
+    """The function that the call registers, if it is among the program's own."""
+    target = decorated(edit.module, call)
+    return edit.survey.functions.get(edit.module.meaning(target)) if target else None
 
 
 def _receiver(call: cst.Call) -> cst.BaseExpression:

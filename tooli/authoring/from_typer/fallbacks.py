@@ -1,8 +1,9 @@
-"""Where a value that was not typed comes from: a prompt, or one of several environment variables.
+"""Where a value that was not typed comes from: a function, a prompt, or one of several variables.
 
 tooli prompts only on a terminal and reads one variable, so each of these becomes a `default_factory`.
 """
 
+import re
 from dataclasses import dataclass
 
 import libcst as cst
@@ -15,6 +16,10 @@ from tooli.authoring.scaffold import quoted
 _TEXT_TYPES = ("str", "pathlib.Path", "pydantic.SecretStr")
 _WRAPPERS = ("typing.Annotated", "typing.Optional")
 _CHECKS = {"min", "max", "ge", "gt", "le", "lt", "min_length", "max_length", "pattern", "exists", "parser"}
+_STANDARD_FACTORY = re.compile(
+    r"(datetime|getpass|os|pathlib|platform|socket|tempfile|time|uuid)\.(\w+\.)?"
+    r"(cpu_count|cwd|get\w+|home|node|now|time|today|utcnow|uuid\d)"
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,19 @@ class Slot:
     name: str | None = None
     annotation: cst.BaseExpression | None = None
     default: cst.BaseExpression | None = None
+
+
+def is_factory(edit: Edit, default: cst.BaseExpression | None) -> bool:
+    """Whether a default is a function, which Typer calls for the value."""
+    if default is None or isinstance(default, cst.Lambda):
+        return default is not None
+    meaning = edit.module.meaning(default)
+    return meaning in edit.survey.functions or _STANDARD_FACTORY.fullmatch(meaning) is not None
+
+
+def called(factory: cst.BaseExpression) -> cst.BaseExpression:
+    """The value that a factory gives."""
+    return factory.body if isinstance(factory, cst.Lambda) else cst.Call(factory)
 
 
 def prompt(edit: Edit, call: cst.Call, arguments: Arguments, slot: Slot) -> list[cst.Arg]:

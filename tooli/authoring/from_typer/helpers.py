@@ -56,7 +56,6 @@ _TIMING_MATTERS = re.compile(r"subprocess|os\.system|sleep|stderr|err=True")
 
 def reference(edit: Edit, node: cst.Name | cst.Attribute, meaning: str) -> str | None:
     """The code for one of Typer's names, if it has a counterpart."""
-    parent = edit.module.parent(node)
     if meaning in _STAND_INS:
         return edit.names.stand_in(_STAND_INS[meaning])
     if meaning == "typer.CallbackParam":
@@ -69,14 +68,13 @@ def reference(edit: Edit, node: cst.Name | cst.Attribute, meaning: str) -> str |
         return repr(color[1].lower()) if is_inside else quoted(color[1].lower())
     if meaning not in _EXITS:
         return None
-    if isinstance(parent, cst.Raise):
-        _check_handlers(edit, node)
-        return f"SystemExit({ABORTED})" if meaning == "typer.Abort" else "SystemExit"
-    if not _passes_it_on(edit, node):
-        edit.module.to_do(
-            node, f"{quote(node)} is now `SystemExit`, which is any exit, and has its status in `code`."
-        )
-    return "SystemExit"
+    if edit.survey.catches_exits:
+        return edit.names.stand_in(meaning.removeprefix("typer."))
+    if not isinstance(edit.module.parent(node), cst.Raise):
+        text = f"{quote(node)} is now `SystemExit`, which is any exit, and has its status in `code`."
+        edit.module.to_do(node, text)
+        return "SystemExit"
+    return f"SystemExit({ABORTED})" if meaning == "typer.Abort" else "SystemExit"
 
 
 def call(edit: Edit, original: cst.Call, updated: cst.Call, meaning: str) -> cst.BaseExpression | None:
@@ -85,8 +83,9 @@ def call(edit: Edit, original: cst.Call, updated: cst.Call, meaning: str) -> cst
     match meaning.removeprefix("typer."):
         case "echo" if _prints_alike(edit, original):
             return _print(edit, arguments)
+        case "Exit" | "Abort" if edit.survey.catches_exits:
+            return updated.with_changes(func=cst.Name(edit.names.stand_in(meaning.removeprefix("typer."))))
         case "Exit" | "Abort":
-            _check_handlers(edit, original)
             status = arguments.take("code", or_first=True) if meaning == "typer.Exit" else None
             code = status or cst.parse_expression("0" if meaning == "typer.Exit" else ABORTED)
             return arguments.call("SystemExit", [cst.Arg(code)])
@@ -159,20 +158,3 @@ def _check_callback_param(edit: Edit, annotation: cst.CSTNode) -> None:
         edit.module.to_do(
             annotation, "A callback gets this only as `param`, and only its `name` is as it was."
         )
-
-
-def _passes_it_on(edit: Edit, node: cst.CSTNode) -> bool:
-    """Whether the node is in an `except` that only raises again."""
-    handler = m.ExceptHandler(body=m.IndentedBlock([m.SimpleStatementLine([m.Raise(exc=None)])]))
-    return any(m.matches(each, handler) for each in edit.module.ancestors(node))
-
-
-def _check_handlers(edit: Edit, node: cst.CSTNode) -> None:
-    """Typer's exits are ordinary exceptions, and `SystemExit` is not."""
-    enclosing = edit.module.ancestors(node)
-    for statement in enclosing:
-        if isinstance(statement, cst.Try) and statement.body in enclosing:
-            kinds = (name for each in statement.handlers for name in edit.module.meanings_in(each.type))
-            catching = (name for name in kinds if name in (*_EXITS, "Exception", "RuntimeError"))
-            if (name := next(catching, None)) and name not in _EXITS:
-                edit.module.to_do(node, f"`except {name}` used to catch this exit, and no longer does.")

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -14,6 +15,7 @@ from tooli.errors import InputError
 from tooli.spec.text import slug
 
 MAX_MODULES = 1000
+_HIDDEN_OR_CACHED = re.compile(r"(^|/)(\.|__pycache__/)")
 
 
 class Layout:
@@ -21,6 +23,7 @@ class Layout:
 
     Attributes:
         root: The folder that holds them all. It becomes `package`.
+        imported: Those that an import names.
         outside: Each top-level module that is neither local nor Python's, with the file and line of a use.
     """
 
@@ -30,7 +33,7 @@ class Layout:
         self.root = self.entry.parent
         self.files: dict[Path, PythonFile] = {}
         self.outside: dict[str, tuple[Path, int]] = {}
-        self._imported: set[Path] = set()
+        self.imported: set[Path] = set()
 
         enclosing = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), self.entry.parents))
         self._import_root = enclosing[-1].parent if enclosing else self.entry.parent
@@ -38,7 +41,7 @@ class Layout:
         while pending:
             for path in sorted(pending):
                 self._add(path)
-            pending = (self._imported | set(self._package_files())) - self.files.keys()
+            pending = (self.imported | set(self._package_files())) - self.files.keys()
 
     @cached_property
     def distributions(self) -> Mapping[str, list[str]]:
@@ -51,7 +54,7 @@ class Layout:
 
     def new_path(self, path: Path) -> str:
         """Where a file goes in the project. The entry becomes app.py, unless an import needs its name."""
-        is_free = path == self.entry and path not in self._imported and path.name != "__init__.py"
+        is_free = path == self.entry and path not in self.imported and path.name != "__init__.py"
         if is_free and not any(self.label(each).startswith(("app.py", "app/")) for each in self.files):
             path = path.with_name("app.py")
         elif is_free and path.name != "app.py":
@@ -68,6 +71,13 @@ class Layout:
             return None
         return ".".join([self.package, *place.relative_to(self.root).parts])
 
+    def left_behind(self) -> list[str]:
+        """The other files of the program's package. Beside a script, any file may be unrelated."""
+        if not (self.root / "__init__.py").is_file():
+            return []
+        others = (path for path in self.root.rglob("*") if path.is_file() and path not in self.files)
+        return sorted(label for label in map(self.label, others) if not _HIDDEN_OR_CACHED.search(label))
+
     def _add(self, path: Path) -> None:
         if len(self.files) == MAX_MODULES:
             raise InputError(f"{self.entry} imports more than the limit of {MAX_MODULES:,} local modules.")
@@ -77,7 +87,7 @@ class Layout:
                 if (top := name.partition(".")[0]) not in sys.stdlib_module_names:
                     self.outside.setdefault(top, (path, line))
             elif file := _file_at(place):
-                self._imported.add(file)
+                self.imported.add(file)
                 self.root = Path(os.path.commonpath([self.root, file.parent]))
 
     def _package_files(self) -> Iterator[Path]:

@@ -24,6 +24,7 @@ _KEPT = {**same(*ParamOptions.__annotations__), "ge": "min", "le": "max"}
 _CONSTRAINTS = ("gt", "lt", "min_length", "max_length", "pattern")
 _COSMETIC = ("rich_help_panel", "show_choices", "show_envvar")
 _NO_EFFECT = (
+    "allow_dash=False",
     "clamp=False",
     "is_flag=True",
     "lazy=None",
@@ -45,6 +46,8 @@ class Marker:
     default: cst.BaseExpression | None = None
     constraints: cst.Call | None = None
     """A `pydantic.Field`, to stand beside it."""
+    has_factory: bool = False
+    """Whether the default was a function, which has moved into the marker."""
 
 
 def convert(edit: Edit, original: cst.Call, updated: cst.Call, slot: Slot) -> Marker:
@@ -52,7 +55,9 @@ def convert(edit: Edit, original: cst.Call, updated: cst.Call, slot: Slot) -> Ma
     is_option = edit.module.meaning(original.func) == "typer.Option"
     default = arguments.take("default", or_first=default_of(edit, original) is not None)
     default = None if isinstance(default, cst.Ellipsis) else default
-    slot = replace(slot, default=slot.default or default)
+    is_computed = fallbacks.is_factory(edit, slot.default or default_of(edit, original))
+    factory = (slot.default or default) if is_computed else None
+    slot = replace(slot, default=fallbacks.called(factory) if factory else slot.default or default)
     mode = file_mode(edit, slot.annotation)
 
     extra = [
@@ -61,6 +66,8 @@ def convert(edit: Edit, original: cst.Call, updated: cst.Call, slot: Slot) -> Ma
         *_clamp(edit, original, arguments),
         *([opener(edit, mode, arguments)] if mode else []),
     ]
+    if factory and not any(m.matches(each, m.Arg(keyword=m.Name("default_factory"))) for each in extra):
+        extra.append(syntax.keyword("default_factory", factory))
     limits = [syntax.keyword(name, value) for name in _CONSTRAINTS if (value := arguments.take(name))]
     if isinstance(syntax.argument(original, "show_default"), cst.BaseString):
         edit.module.note(original, "Help no longer shows the text of `show_default`.")
@@ -74,8 +81,9 @@ def convert(edit: Edit, original: cst.Call, updated: cst.Call, slot: Slot) -> Ma
     return Marker(
         arguments.call(edit.names.use("tooli.Option" if is_option else "tooli.Argument"), kept),
         is_option,
-        default,
+        None if factory else default,
         cst.Call(cst.Name(edit.names.use("pydantic.Field")), limits) if limits else None,
+        has_factory=factory is not None,
     )
 
 

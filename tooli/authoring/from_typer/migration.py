@@ -3,24 +3,22 @@
 import ast
 from pathlib import Path
 
-import libcst as cst
-import libcst.matchers as m
-
-from tooli.authoring import scaffold, syntax
+from tooli.authoring import scaffold
+from tooli.authoring.from_typer import addresses
 from tooli.authoring.from_typer.editing import Edit
 from tooli.authoring.from_typer.layout import Layout
 from tooli.authoring.from_typer.names import Names, stand_ins_source
 from tooli.authoring.from_typer.program import Program
 from tooli.authoring.from_typer.report import Finding, Report
 from tooli.authoring.from_typer.rewriting import Rewriter
-from tooli.authoring.from_typer.survey import MAIN_GUARD, Survey
+from tooli.authoring.from_typer.survey import Survey
 from tooli.authoring.project import NewProject
 from tooli.errors import ToolError
 from tooli.files import write_atomically
 from tooli.spec.text import first_sentence
 
 _STAND_INS_MODULE = "cli_helpers"
-_ONE_STATEMENT = m.IndentedBlock([m.SimpleStatementLine()]) | m.SimpleStatementSuite()
+_NOT_COPIED = "No converted module imports this file, so it is not copied."
 
 
 def migrate(entry: Path, project: NewProject, *, minimal: bool) -> list[str]:
@@ -42,27 +40,31 @@ def convert(entry: Path, project: NewProject) -> tuple[scaffold.Code, Report]:
     program = Program(layout)
     survey = Survey(program)
     shared = _stand_ins_module(program)
+    edits = {each: Edit(each, survey, project, Names(each, shared)) for each in program.modules.values()}
+    rewriters = {module: Rewriter(edit) for module, edit in edits.items()}
+
+    # Before the rewriting, because these may add an import to the entry.
+    lone_app = rewriters[survey.starter].lone_app
+    app = f"{survey.starter.name}:{lone_app}" if lone_app else addresses.app(edits[program.entry])
+    script = addresses.script(edits[program.entry]) or app
 
     files: dict[str, bytes] = {}
-    root, needs_typer = survey.root, False
-    for module in program.modules.values():
-        edit = Edit(module, survey, project, Names(module, shared))
-        rewriter = Rewriter(edit)
+    for module, rewriter in rewriters.items():
         path = program.report.files[layout.label(module.path)] = layout.new_path(module.path)
         files[path] = layout.files[module.path].encode(module.tree.visit(rewriter).code)
-        if shared and edit.names.uses_stand_ins:
-            files[f"{shared.replace('.', '/')}.py"] = stand_ins_source().encode()
-        root = f"{module.name}.{rewriter.lone_app}" if rewriter.lone_app else root
-        needs_typer |= bool(edit.leftovers)
+    if shared and any(edit.names.uses_stand_ins for edit in edits.values()):
+        files[f"{shared.replace('.', '/')}.py"] = stand_ins_source().encode()
+    if layout.label(layout.entry) == "__main__.py":
+        files.setdefault(f"{project.package}/__main__.py", _main_module(script).encode())
+    program.report.notes |= {Finding(label, 1, _NOT_COPIED) for label in layout.left_behind()}
 
-    app = _address(program, root)
     docstring = ast.get_docstring(layout.files[layout.entry].tree) or ""
     code = scaffold.Code(
         files=files,
         app=app,
-        script=_script(program, survey) or app,
+        script=script,
         description=project.description or first_sentence(docstring) or f"The {project.program} command.",
-        dependencies=_dependencies(program, needs_typer),
+        dependencies=_dependencies(program, needs_typer=any(edit.leftovers for edit in edits.values())),
     )
     return code, program.report
 
@@ -77,34 +79,13 @@ def _stand_ins_module(program: Program) -> str | None:
     return name
 
 
-def _address(program: Program, root: str) -> str:
-    """The root app as `module:attribute`."""
-    module = max((name for name in program.modules if root.startswith(f"{name}.")), key=len)
-    variable = root.removeprefix(f"{module}.")
-    if not variable.isidentifier():
-        text = "The app is made inside a function or class. Keep it in the module's variable `app` instead."
-        program.modules[module].to_do(program.modules[module].tree, text)
-    return f"{module}:{variable if variable.isidentifier() else 'app'}"
+def _main_module(script: str) -> str:
+    """What keeps `python -m PACKAGE` working, now that its `__main__.py` has another name."""
+    module, _, name = script.partition(":")
+    return f'from {module} import {name}\n\nif __name__ == "__main__":\n    {name}()\n'
 
 
-def _script(program: Program, survey: Survey) -> str | None:
-    """The function that starts the app, if there is one: it may prepare something first."""
-    advice = "The installed command does not run this block. Move what it prepares into a callback."
-    for statement in program.entry.tree.body:
-        if m.matches(statement, MAIN_GUARD) and not m.matches(statement, m.If(body=_ONE_STATEMENT)):
-            program.entry.to_do(statement, advice)
-    if not survey.starts:
-        return None
-    outermost = survey.starter.ancestors(survey.starts[0])[-1]
-    if not isinstance(outermost, cst.FunctionDef):
-        return None
-    if all(param.default for param in syntax.parameters(outermost.params)):
-        return f"{survey.starter.name}:{outermost.name.value}"
-    survey.starter.to_do(outermost, advice)
-    return None
-
-
-def _dependencies(program: Program, needs_typer: bool) -> tuple[str, ...]:
+def _dependencies(program: Program, *, needs_typer: bool) -> tuple[str, ...]:
     """The distributions behind the imports. One that is not installed is reported, never guessed."""
     layout, found = program.layout, set()
     for module, (path, line) in layout.outside.items():

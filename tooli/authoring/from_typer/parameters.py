@@ -75,6 +75,7 @@ class Parameters:
         nodes = m.findall(original.annotation, m.Call()) if original.annotation else []
         if marker := next(filter(None, map(self._markers.get, nodes)), None):
             respelled = self._with_flag(original, marker, original.default)
+            updated = _with_default(updated, None) if marker.has_factory else updated
             return cst.ensure_type(updated.deep_replace(marker.call, respelled), cst.Param)
         if original.default and (marker := self._markers.get(original.default)):
             call = self._with_flag(original, marker, marker.default)
@@ -131,9 +132,9 @@ class Parameters:
 
         flag = markers.unreserved(self._edit, param, f"--{name.replace('_', '-')}")
         is_on = default is not None and syntax.code(default) == "True"
-        if flag == f"--{dashed(name)}" and not (is_on and name.startswith("no_")):
-            return marker.call
         is_switch = is_on or "bool" in syntax.code(param.annotation.annotation if param.annotation else param)
+        if flag == f"--{dashed(name)}" and not (is_switch and name.startswith("no_")):
+            return marker.call
         declaration = cst.Arg(cst.SimpleString(quoted(f"{flag}/--no-{flag[2:]}" if is_switch else flag)))
         return syntax.with_arguments(marker.call, [declaration, *marker.call.args], self._edit.indent)
 

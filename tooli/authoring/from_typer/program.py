@@ -91,12 +91,20 @@ class Module:
         """What each name in an annotation or other expression stands for."""
         return [self.meaning(name) for name in m.findall(node, m.Name() | m.Attribute())] if node else []
 
+    def imported_as(self, meaning: str) -> str | None:
+        """The name that a top-level import gives to something."""
+        scope = self.scopes[self.tree]
+        assert scope
+        imports = (each for each in scope.assignments if isinstance(each, metadata.ImportAssignment))
+        names = (each.name for each in imports if self.is_top_level(each.node))
+        return next((name for name in names if self._resolve(scope, name, _MAX_REEXPORTS) == meaning), None)
+
     def _resolve(self, scope: metadata.Scope, spelling: str, hops: int) -> str:
         found = min(scope.get_qualified_names_for(spelling), key=lambda each: each.name, default=None)
         if found is None or found.source is metadata.QualifiedNameSource.BUILTIN:
             return spelling
         if found.source is metadata.QualifiedNameSource.LOCAL:
-            return f"{self.name}.{found.name}"
+            return self._aliased(scope, spelling, hops) or f"{self.name}.{found.name}"
 
         name = self.program.layout.moved(found.name, self.path) or found.name
         owner, _, attribute = name.rpartition(".")
@@ -104,6 +112,17 @@ class Module:
         if hops and module and (inner := module.scopes[module.tree]) and attribute in inner:
             return module._resolve(inner, attribute, hops - 1)
         return name
+
+    def _aliased(self, scope: metadata.Scope, spelling: str, hops: int) -> str | None:
+        """The name of Typer's that a variable was set to, as in `Opt = typer.Option`."""
+        bindings = [each.node for each in scope[spelling] if isinstance(each, metadata.Assignment)]
+        if not hops or len(bindings) != 1 or not isinstance(self.parent(bindings[0]), cst.AssignTarget):
+            return None
+        value = cst.ensure_type(self.parent(self.parent(bindings[0])), cst.Assign).value
+        if not isinstance(value, cst.Name | cst.Attribute):
+            return None
+        name = self._resolve(scope, get_full_name_for_node(value) or "", hops - 1)
+        return name if name.startswith("typer.") else None
 
     def to_do(self, node: cst.CSTNode, text: str) -> None:
         self.program.report.to_do.add(self._finding(node, text))

@@ -67,7 +67,8 @@ class Rewriter(cst.CSTTransformer):
         self, original: cst.Name | cst.Attribute, updated: cst.BaseExpression
     ) -> cst.BaseExpression:
         parent = self._module.parent(original)
-        if isinstance(parent, cst.Attribute) or (isinstance(parent, cst.Arg) and parent.keyword is original):
+        is_keyword = isinstance(parent, cst.Arg) and parent.keyword is original
+        if is_keyword or isinstance(parent, cst.Attribute | cst.AssignTarget):
             return updated
         meaning = self._module.meaning(original)
         self._check_use(original, meaning)
@@ -86,6 +87,17 @@ class Rewriter(cst.CSTTransformer):
             module.to_do(node, f"{quote(node)} belongs to Click, which no longer runs the program.")
         elif meaning == "typer.Typer" and isinstance(module.parent(module.parent(node)), cst.ClassDef):
             module.to_do(node, "Apps of this subclass are not converted. Make them with `Tooli`.")
+        elif (meaning in MARKERS or meaning in self._survey.apps) and self._is_handed_out(node):
+            module.to_do(node, f"{quote(node)} is now tooli's: check what this call does with it.")
+
+    def _is_handed_out(self, node: cst.CSTNode) -> bool:
+        """Whether it is the argument of a function that is not converted, such as `functools.partial`."""
+        argument = self._module.parent(node)
+        call = self._module.parent(argument) if isinstance(argument, cst.Arg) else None
+        return isinstance(call, cst.Call) and not (
+            self._survey.method_of(self._module, call)
+            or self._module.meaning(call.func) in self._survey.functions
+        )
 
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         edit, meaning = self._edit, self._module.meaning(original_node.func)
@@ -103,6 +115,7 @@ class Rewriter(cst.CSTTransformer):
         elif meaning in MARKERS:
             replacement = self._parameters.marker(original_node, updated_node)
         elif self.lone_app and original_node is self._survey.starts[0]:
+            apps.check_handlers(edit, original_node)
             replacement = cst.Call(cst.Name(self.lone_app))
         else:
             replacement = helpers.call(edit, original_node, updated_node, meaning)
@@ -115,6 +128,14 @@ class Rewriter(cst.CSTTransformer):
         else:
             self._edit.leftovers.add(syntax.code(name).partition(".")[0])
             self._module.to_do(name, f"`{meaning}` has no counterpart, and still needs Typer.")
+
+    def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.Expr | cst.Raise:
+        is_exit = contexts.is_exit(self._edit, original_node.value)
+        return cst.Raise(updated_node.value) if is_exit else updated_node
+
+    def leave_Return(self, original_node: cst.Return, updated_node: cst.Return) -> cst.Return | cst.Raise:
+        is_exit = contexts.is_exit(self._edit, original_node.value)
+        return cst.Raise(updated_node.value) if is_exit else updated_node
 
     def leave_Subscript(self, original_node: cst.Subscript, updated_node: cst.Subscript) -> cst.Subscript:
         return self._parameters.annotated(original_node, updated_node)
@@ -141,16 +162,24 @@ class Rewriter(cst.CSTTransformer):
             self._edit.is_line_late = False
             self._edit.closing.append(updated_node)
             return cst.RemovalSentinel.REMOVE
-        is_start = any(
-            isinstance(each, cst.Expr) and each.value in self._survey.starts for each in original_node.body
-        )
-        if is_start and self._module.parent(original_node) is self._module.tree:
+        if self._module.parent(original_node) is self._module.tree and self._runs_program(original_node):
             # The installed script and the documents both import this module.
             body = cst.IndentedBlock([updated_node.with_changes(leading_lines=[])])
             test = cst.parse_expression('__name__ == "__main__"')
             return cst.If(test, body, leading_lines=updated_node.leading_lines)
         following, self._edit.following = self._edit.following, []
         return cst.FlattenSentinel([updated_node, *following]) if following else updated_node
+
+    def _runs_program(self, line: cst.SimpleStatementLine) -> bool:
+        """Whether it calls the app, or the function that does. A `__main__.py` ends with such a call."""
+        survey, function = self._survey, self._survey.starting_function
+        calls = [cst.ensure_type(each, cst.Call) for each in m.findall(line, m.Call())]
+        if not (calls and isinstance(line.body[-1], cst.Expr | cst.Raise)):
+            return False
+        if self._module.path.name == "__main__.py" and line is self._module.tree.body[-1]:
+            return True
+        called = (survey.functions.get(self._module.meaning(call.func)) for call in calls)
+        return any(call in survey.starts for call in calls) or (function is not None and function in called)
 
     def leave_Module(self, original_node: cst.Module, updated_node: cst.Module) -> cst.Module:
         edit = self._edit

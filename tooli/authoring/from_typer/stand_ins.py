@@ -1,4 +1,4 @@
-"""Printing, prompting and files for the command line, on the standard library and rich."""
+"""Exits, printing, prompting and files for the command line, on the standard library and rich."""
 
 import os
 import re
@@ -8,6 +8,19 @@ from functools import cached_property, wraps
 from getpass import getpass
 from pathlib import Path
 from typing import IO, Any
+
+
+class Exit(SystemExit, RuntimeError):
+    """Ends the program with a status. Unlike a plain `SystemExit`, `except Exception` catches it."""
+
+    def __init__(self, code: int = 0) -> None:
+        self.code = self.exit_code = code
+
+
+class Abort(SystemExit, RuntimeError):
+    """Ends the program as given up. Unlike a plain `SystemExit`, `except Exception` catches it."""
+
+    code = "Aborted."
 
 
 def echo(
@@ -66,7 +79,7 @@ def read_answer(question: str, hidden: bool = False, err: bool = False) -> str:
         echo(question[:-1] if hidden else question, nl=False, err=err)
         return getpass(question[-1:]) if hidden else input()
     except (EOFError, KeyboardInterrupt):
-        raise SystemExit("Aborted.") from None
+        raise Abort from None
 
 
 def prompt(
@@ -112,7 +125,7 @@ def confirm(
     while (agreed := meanings.get(read_answer(text + hint + prompt_suffix, err=err).strip().lower())) is None:
         echo("Error: invalid input", err=err)
     if abort and not agreed:
-        raise SystemExit("Aborted.")
+        raise Abort
     return agreed
 
 

@@ -12,6 +12,8 @@ from tooli.errors import InputError
 
 MARKERS = ("typer.Option", "typer.Argument")
 _CLICK_GROUP = re.compile(r"click\.[gG]roup|from click import")
+_CATCH_EXITS = frozenset({"typer.Abort", "typer.Exit", "Exception", "RuntimeError"})
+_CATCHERS = ("contextlib.suppress", "isinstance")
 MAIN_GUARD = m.If(test=m.Comparison(left=m.Name("__name__")))
 
 
@@ -23,7 +25,8 @@ class App:
     is_mounted: bool = False
     is_group: bool = False
     runs_without_command: bool = False
-    commands: int = 0
+    entries: int = 0
+    """Its commands and sub-apps."""
 
 
 class Survey:
@@ -33,6 +36,7 @@ class Survey:
         root: The app that the entry runs. `typer.run` has none, and `lone_function` is what it is given.
         roles: `command` or `callback`, for each function that is one.
         starts: The calls that run the program, which are in the module `starter`.
+        catches_exits: Whether anything could catch `typer.Exit`, and would miss a `SystemExit`.
     """
 
     def __init__(self, program: Program) -> None:
@@ -41,11 +45,12 @@ class Survey:
         self.markers: dict[str, cst.Call] = {}
         self.roles: dict[str, str] = {}
         self.has_unseen_commands = False
+        self.catches_exits = False
         self._entry = program.entry
         self._calls: dict[Module, list[cst.Call]] = {module: [] for module in program.modules.values()}
 
         for module in program.modules.values():
-            for node in m.findall(module.tree, m.Call() | m.FunctionDef()):
+            for node in m.findall(module.tree, m.Call() | m.FunctionDef() | m.ExceptHandler()):
                 self._define(module, node)
         for module, calls in self._calls.items():
             for call in calls:
@@ -62,11 +67,23 @@ class Survey:
     def is_single_command(self) -> bool:
         """Whether Typer runs the root's only command without its name."""
         app = self.apps.get(self.root)
-        return app is None or (app.commands == 1 and not app.is_group and not self.has_unseen_commands)
+        return app is None or (app.entries == 1 and not app.is_group and not self.has_unseen_commands)
+
+    @property
+    def starting_function(self) -> cst.FunctionDef | None:
+        """The function that runs the program, unless the module itself does."""
+        outermost = self.starter.ancestors(self.starts[0])[-1] if self.starts else None
+        return outermost if isinstance(outermost, cst.FunctionDef) else None
+
+    def is_only_a_callback(self, app: App) -> bool:
+        """Whether the app has no commands, so that its callback serves as one."""
+        return app.runs_without_command and not app.entries and not self.has_unseen_commands
 
     def _define(self, module: Module, node: cst.CSTNode) -> None:
         if isinstance(node, cst.FunctionDef):
             self.functions[module.meaning(node.name)] = node
+        elif isinstance(node, cst.ExceptHandler):
+            self._catch(module, node.type)
         elif isinstance(node, cst.Call):
             self._calls[module].append(node)
             variable = variable_of(module, node)
@@ -75,8 +92,13 @@ class Survey:
             elif variable and module.meaning(node.func) in MARKERS:
                 self.markers[module.meaning(variable)] = node
 
+    def _catch(self, module: Module, kinds: cst.CSTNode | None) -> None:
+        self.catches_exits |= not _CATCH_EXITS.isdisjoint(module.meanings_in(kinds))
+
     def _use(self, module: Module, call: cst.Call) -> None:
-        if module.meaning(call.func) == "typer.run":
+        if module.meaning(call.func) in _CATCHERS:
+            self._catch(module, call)
+        elif module.meaning(call.func) == "typer.run":
             self._register(module, syntax.argument(call, "function", 0), "command")
         elif module.meaning(call.func) == "typer.Typer":
             self._configure(module, call, variable_of(module, call))
@@ -84,8 +106,8 @@ class Survey:
             receiver = cst.ensure_type(call.func, cst.Attribute).value
             app = self.apps.get(module.meaning(receiver), App())
             self._register(module, decorated(module, call), method)
+            app.entries += method != "callback"
             if method == "command":
-                app.commands += 1
                 self.has_unseen_commands |= module.meaning(receiver) not in self.apps or any(
                     isinstance(each, cst.For) for each in module.ancestors(call)
                 )
