@@ -82,6 +82,11 @@ def test_upgrade_metadata_lists_the_same_gaps(client):
 
 
 def test_a_keyword_that_is_none_counts_as_missing():
-    write("bare.py", "import tooli\napp = tooli.Tooli('bare')\n@app.command(examples=None)\ndef go(): ...\n")
+    app = Tooli("bare")
 
-    assert result_of("eval", "coverage", "bare.py")["measures"]["examples"]["missing"] == ["go"]
+    @app.command(examples=None)
+    def go(): ...
+
+    report = TooliTestClient(app).invoke(["eval", "coverage", "--json"]).json["result"]
+
+    assert report["measures"]["examples"]["missing"] == ["go"]
