@@ -2,7 +2,7 @@ import pytest
 
 from tests.clictl.helpers import ECHO_ARGUMENTS, params, write_spec
 from tooli.formats.clictl.reading import read
-from tooli.run.clictl.checks import run_tests
+from tooli.run.clictl.own_tests import run_tests
 
 
 @pytest.fixture(autouse=True)

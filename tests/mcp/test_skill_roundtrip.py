@@ -15,10 +15,10 @@ from tooli.annotations import Destructive, ReadOnly
 from tooli.cli.app import app as tooli_app
 from tooli.sources.loading import describe
 from tooli.testing import TooliTestClient
-from tooli.verify.models import Model, Reply
-from tooli.verify.roundtrip import run_roundtrip
-from tooli.verify.roundtrip_parsers import parser_of_app
-from tooli.verify.roundtrip_tasks import Task
+from tooli.verify.roundtrip.asking import run_roundtrip
+from tooli.verify.roundtrip.models import Model, Reply
+from tooli.verify.roundtrip.parsers import parser_of_app
+from tooli.verify.roundtrip.tasks import Task
 
 KEY = "sk-not-a-real-key"
 KEYS = {"ANTHROPIC_API_KEY": KEY, "OPENAI_API_KEY": KEY}

@@ -39,7 +39,7 @@ def overlay(
     Fill in what you know, and pass the file to other commands with --overlay.
     """
     from tooli.files import write_atomically
-    from tooli.sources.overlay_draft import draft_overlay
+    from tooli.sources.overlay.drafting import draft_overlay
 
     if output and output.exists():
         raise StateError(f"{output} exists already, and a draft would replace what it says.", field="output")

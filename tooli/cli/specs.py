@@ -73,7 +73,7 @@ def validate(ctx: Context, targets: list[str], strict: bool = False) -> dict[str
         strict: Fail exactly the specs that the format's published schema rejects.
     """
     from tooli.sources.tool import Target
-    from tooli.verify.specs import problems_by_file
+    from tooli.verify.targets import problems_by_file
 
     found = (problems_by_file(Target(target), strict=strict) for target in targets)
     files = {file: problems for each in found for file, problems in each.items()}
@@ -153,7 +153,7 @@ def test(ctx: Context, target: str, base_url: str | None = None, yes: bool = Fal
         yes: Also run the tests that change something or need consent.
     """
     from tooli.sources.tool import Target
-    from tooli.verify.specs import run_tests
+    from tooli.verify.targets import run_tests
 
     verdicts = list(run_tests(Target(target), base_url=base_url, yes=yes, dry_run=ctx.dry_run))
     counts = {status: sum(result.status == status for _, result in verdicts) for status in _LABELS}

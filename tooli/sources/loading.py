@@ -183,7 +183,7 @@ def _complete(tool: Tool, overlay: Path | None, parser: Parser) -> Tool:
     spec, files = tool.spec, tool.files
     places: Places = {}
     if overlay:
-        from tooli.sources.overlay import apply_overlay
+        from tooli.sources.overlay.merging import apply_overlay
 
         applied = apply_overlay(spec, overlay)
         spec, files, places = applied.spec, (*files, *applied.files), applied.places

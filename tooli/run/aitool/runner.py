@@ -9,9 +9,9 @@ from tooli.errors import Suggestion, ToolError
 from tooli.formats.aitool import registry
 from tooli.formats.aitool.model import Definition, Section
 from tooli.run.aitool import endpoints
+from tooli.run.aitool.contract import Contract
 from tooli.run.aitool.errors import ValidationError, handler_for
 from tooli.run.aitool.schedule import retry_delays
-from tooli.run.aitool.values import Contract
 from tooli.run.retry import wait_to_retry
 from tooli.runtime.check import Mismatch
 from tooli.runtime.words import from_words

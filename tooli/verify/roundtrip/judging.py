@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 from tooli.errors import InputError
 from tooli.spec import lines, shell
 from tooli.spec.model import ToolSpec
-from tooli.verify.roundtrip_parsers import Call, OnlyAsksError, Parse, tool_calls
-from tooli.verify.roundtrip_tasks import Task
+from tooli.verify.roundtrip.parsers import Call, OnlyAsksError, Parse, tool_calls
+from tooli.verify.roundtrip.tasks import Task
 
 _SHELL_PROMPT = re.compile(r"^[ \t]*\$ ", re.MULTILINE)
 

@@ -7,11 +7,11 @@ from functools import cache, partial
 from tooli.render import documents
 from tooli.spec import lines
 from tooli.spec.model import ToolSpec
-from tooli.verify.models import Model, NoAnswer, Reply
-from tooli.verify.roundtrip_judging import Miss, judge
-from tooli.verify.roundtrip_parsers import Parse
-from tooli.verify.roundtrip_report import Attempt, Score
-from tooli.verify.roundtrip_tasks import Task, skill_without_answer
+from tooli.verify.roundtrip.judging import Miss, judge
+from tooli.verify.roundtrip.models import Model, NoAnswer, Reply
+from tooli.verify.roundtrip.parsers import Parse
+from tooli.verify.roundtrip.report import Attempt, Score
+from tooli.verify.roundtrip.tasks import Task, skill_without_answer
 
 PROMPT = """\
 You are an AI agent. You have access to a CLI tool. Here is its documentation:

@@ -61,8 +61,8 @@ def run_tests(
     if path is None:
         yield from _run_examples(target, dry_run)
         return
-    from tooli.run.aitool.checks import run_tests as test_aitool
-    from tooli.run.clictl.checks import run_tests as test_clictl
+    from tooli.run.aitool.own_tests import run_tests as test_aitool
+    from tooli.run.clictl.own_tests import run_tests as test_clictl
 
     for tool in map(foreign.read_file, foreign.spec_files(path)):
         if isinstance(tool, Definition):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from tooli.sources.overlay_format import FORMAT_VERSION
+from tooli.sources.overlay.reading import FORMAT_VERSION
 from tooli.spec import shell
 from tooli.spec.lines import label, skeleton
 from tooli.spec.model import CommandSpec, ToolSpec

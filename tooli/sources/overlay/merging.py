@@ -8,7 +8,7 @@ from pathlib import Path
 from tooli.errors import InputError, did_you_mean
 from tooli.formats.located import InvalidFileError, KeyPath, Problem
 from tooli.sources import metadata
-from tooli.sources.overlay_format import CommandEntry, ExampleEntry, read_overlay
+from tooli.sources.overlay.reading import CommandEntry, ExampleEntry, read_overlay
 from tooli.spec import shell
 from tooli.spec.lines import example_args, groups_above, label
 from tooli.spec.model import CommandSpec, CustomSection, Example, ParamSpec, ToolSpec, Workflow

@@ -13,7 +13,7 @@ from tooli.spec import lines, shell
 from tooli.spec.finish import finish
 from tooli.spec.model import CommandSpec, Example, ToolSpec
 from tooli.spec.text import CODE_SPAN
-from tooli.verify.roundtrip_parsers import Call, Parse, tool_calls
+from tooli.verify.roundtrip.parsers import Call, Parse, tool_calls
 
 FORMAT_VERSION = 1
 _KEYS = ("task", "command")

@@ -1,4 +1,4 @@
-"""The shape of an overlay file. Its keys are the keywords of `Tooli` and of `@app.command`."""
+"""Reads an overlay file. Its keys are the keywords of `Tooli` and of `@app.command`."""
 
 import json
 import re

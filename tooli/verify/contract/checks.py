@@ -11,7 +11,7 @@ from tooli.extras import requirement
 from tooli.sources.tool import Tool
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, Schema, ToolSpec
-from tooli.verify.contract_probes import check_probe, probes
+from tooli.verify.contract.probes import check_probe, probes
 from tooli.verify.examples import all_examples, check_example, in_parallel
 from tooli.verify.report import Check, Report
 from tooli.verify.results import Observed, result_problem, schema_problem

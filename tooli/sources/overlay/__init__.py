@@ -1,0 +1,1 @@
+"""Overlays: YAML files that say about an app what its code does not."""

@@ -1,0 +1,1 @@
+"""`eval agent-test`: whether a tool answers good and bad calls as its documents say."""
