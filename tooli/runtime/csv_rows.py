@@ -45,7 +45,10 @@ def _find_header(lines: Iterator[tuple[int, str]], fields: Schema) -> tuple[list
         read.append((number, line))
         scores = {}
         for separator in _SEPARATORS:
-            cells = [cell for cell in next(csv.reader([line], delimiter=separator), []) if cell.strip()]
+            try:
+                cells = [cell for cell in next(csv.reader([line], delimiter=separator), []) if cell.strip()]
+            except csv.Error as error:
+                raise Mismatch(f"line {number}: {error}") from None
             scores[separator] = len(known & set(map(_folded, cells))) if known else len(cells) - 1
         best = max(scores, key=scores.__getitem__)
         if scores[best] > 0 and not line.lower().startswith("sep="):

@@ -197,7 +197,10 @@ class _Invocation:
             outcome.streamed = True
             self.caller.write_rows(map(self._masked, map(to_json, value)) if self.context.secrets else value)
         else:
-            outcome.result = to_json(value)
+            try:
+                outcome.result = to_json(value)
+            except RecursionError as error:
+                raise InternalError("The result is nested too deeply, or holds itself.", "E5002") from error
 
     def _abandon(self, error: ToolError) -> None:
         self.caller.abandon(Outcome(self.outcome.meta, error))

@@ -8,8 +8,9 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from typing import IO, Any, cast
 
@@ -25,7 +26,11 @@ from tooli.runtime.words import from_word
 _ENVELOPE_START = b'{"ok":'
 _ENVELOPE_KEYS = {"ok", "result", "error", "meta"}
 _JSON_TEXT = re.compile(r'"(?:[^"\\\t]|\\["\\/bfnrtu])*+"')
-_MOST_SECRET_BYTES = 1024 * 1024
+_CHUNK_BYTES = 64 * 1024
+
+MAX_SECRET_BYTES = 1024 * 1024
+MAX_PIECE_SIZE = 256 * 1024 * 1024
+"""The most that is held in one piece: a line, a JSON document, or the content for `str` or `bytes`."""
 
 NumberedLines = Iterator[tuple[int, str]]
 
@@ -33,10 +38,11 @@ NumberedLines = Iterator[tuple[int, str]]
 def read_secret(name: str) -> str:
     try:
         with ExitStack() as resources:
-            return _open(name, resources).read(_MOST_SECRET_BYTES).decode("utf-8-sig").rstrip("\r\n")
+            content = _content(_open(name, resources), MAX_SECRET_BYTES)
+        return content.decode("utf-8-sig").rstrip("\r\n")
     except (Mismatch, UnicodeDecodeError):
         # The word is not repeated: it may be the secret itself, typed by mistake.
-        raise Mismatch("it must name a readable UTF-8 file that holds the secret") from None
+        raise Mismatch("it must name a readable UTF-8 file that holds only the secret") from None
 
 
 def read_param(param: Param, request: Request, context: Context) -> Any:
@@ -58,7 +64,10 @@ def piped_text(context: Context) -> str | None:
     """What is piped in, for a command that learns only as it runs whether it needs it."""
     if not (context.caller.has_stdin and _is_piped()):
         return None
-    return "".join(line for _, line in _lines(_unwrapped(sys.stdin.buffer, None)))
+    try:
+        return _joined(_lines(_unwrapped(sys.stdin.buffer, None)))
+    except Mismatch as mismatch:
+        raise InputError(f"Cannot read stdin: {mismatch}.", code="E1003", field="stdin") from None
 
 
 def _reader_of_stdin(request: Request) -> Param | None:
@@ -89,12 +98,12 @@ def _read(param: Param, name: str, format: str | None, resources: ExitStack) -> 
         if is_path:
             return param.type.convert(_spool(source, resources))
         if param.stdin is bytes:
-            return source.read()
+            return _content(source, MAX_PIECE_SIZE)
     lines = _lines(source)
     if param.stdin is str:
-        return param.type.convert("".join(line for _, line in lines))
+        return param.type.convert(_joined(lines))
     if param.type.row is None:
-        return param.type.convert(_payload(_document(lines)))
+        return param.type.convert(_payload(_document(_joined(lines))))
     rows = _checked(_rows(lines, format or "jsonl", param.type.row), param, name)
     if param.stdin in STREAMS:
         return rows
@@ -131,10 +140,32 @@ def _spool(source: IO[bytes], resources: ExitStack) -> str:
     return str(path)
 
 
+def _content(source: IO[bytes], limit: int) -> bytes:
+    content = io.BytesIO()
+    while chunk := source.read(_CHUNK_BYTES):
+        content.write(chunk)
+        if content.tell() > limit:
+            raise Mismatch(f"the data is larger than the limit of {limit:,} bytes")
+    return content.getvalue()
+
+
+def _joined(lines: NumberedLines) -> str:
+    text = io.StringIO()
+    for _, line in lines:
+        text.write(line)
+        if text.tell() > MAX_PIECE_SIZE:
+            raise Mismatch(f"the data is longer than the limit of {MAX_PIECE_SIZE:,} characters")
+    return text.getvalue()
+
+
 def _lines(source: IO[bytes]) -> NumberedLines:
     text = io.TextIOWrapper(source, encoding="utf-8-sig")
     try:
-        yield from enumerate(text, 1)
+        for numbered in enumerate(iter(partial(text.readline, MAX_PIECE_SIZE + 1), ""), 1):
+            if len(numbered[1]) > MAX_PIECE_SIZE:
+                limit = f"{MAX_PIECE_SIZE:,} characters"
+                raise Mismatch(f"line {numbered[0]} is longer than the limit of {limit}")
+            yield numbered
     except UnicodeDecodeError:
         raise Mismatch("the data is not UTF-8 text; save it as UTF-8") from None
     finally:
@@ -146,10 +177,10 @@ def _unwrapped(source: IO[bytes], format: str | None) -> IO[bytes]:
     """The result inside a piped envelope, as text in the declared format; any other content as it is."""
     if not cast(io.BufferedReader, source).peek(len(_ENVELOPE_START)).startswith(_ENVELOPE_START):
         return source
-    content = source.read()
+    content = _content(source, MAX_PIECE_SIZE)
     try:
         document = json.loads(content)
-    except ValueError:
+    except (ValueError, RecursionError):
         return io.BytesIO(content)
     if not _is_envelope(document):
         return io.BytesIO(content)
@@ -191,13 +222,13 @@ def _payload(document: Any) -> Any:
     )
 
 
-def _document(lines: Iterable[tuple[int, str]]) -> Any:
-    numbered = list(lines)
+def _document(text: str, first_line: int = 1) -> Any:
     try:
-        return json.loads("".join(line for _, line in numbered))
+        return json.loads(text)
     except json.JSONDecodeError as error:
-        first = numbered[0][0] if numbered else 1
-        raise Mismatch(f"line {first + error.lineno - 1} is not valid JSON: {error.msg}") from None
+        raise Mismatch(f"line {first_line + error.lineno - 1} is not valid JSON: {error.msg}") from None
+    except ValueError:
+        raise Mismatch("the JSON holds an integer with too many digits") from None
     except RecursionError:
         raise Mismatch("the JSON is nested too deeply") from None
 
@@ -220,13 +251,13 @@ def _rows(lines: NumberedLines, format: str, row: ValueType) -> Iterator[Any]:
     lines, start = chain([first], lines), first[1].strip()
     are_texts = without_null(row.schema).get("type") == "string"
     if (format != "text" or start.startswith(_ENVELOPE_START.decode())) and _starts_document(start, row):
-        whole = list(lines)
+        whole = _joined(lines)
         try:
-            return _document_rows(_payload(_document(whole)), row)
+            return _document_rows(_payload(_document(whole, first[0])), row)
         except Mismatch:
             if not are_texts or format == "json":
                 raise
-        lines = iter(whole)  # It was text that begins with a bracket.
+        lines = enumerate(io.StringIO(whole), first[0])  # It was text that begins with a bracket.
     if format == "csv" and not start.startswith('{"'):
         from tooli.runtime.csv_rows import csv_rows
 
@@ -241,8 +272,8 @@ def _starts_document(line: str, row: ValueType) -> bool:
         value = json.loads(line)
     except json.JSONDecodeError as error:
         return line[0] in "[{" and error.pos == len(line)  # It goes on in the next line.
-    except RecursionError:
-        return True
+    except (ValueError, RecursionError):
+        return True  # Reading it as a document will name the cause.
     if isinstance(value, list) and row.schema.get("type") == "array":
         return all(isinstance(item, list) for item in value)
     return isinstance(value, list) or _is_envelope(value)
@@ -289,7 +320,7 @@ def _json_rows(lines: NumberedLines, row: ValueType) -> Iterator[Any]:
 
 
 def _careful_row(number: int, line: str, row: ValueType) -> Any:
-    value = _document([(number, line.rstrip())])
+    value = _document(line.rstrip(), number)
     try:
         return row.convert(value)
     except Mismatch as mismatch:

@@ -61,8 +61,11 @@ class ValueType:
 
     def convert(self, value: Any) -> Any:
         """Check a JSON value and build the Python one. Raises `Mismatch`."""
-        check(value, self.schema)
-        return self.build(value)
+        try:
+            check(value, self.schema)
+            return self.build(value)
+        except RecursionError:
+            raise Mismatch("the value is nested too deeply") from None
 
 
 def unwrap(annotation: Any) -> tuple[Any, list[Any]]:

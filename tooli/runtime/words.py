@@ -91,8 +91,10 @@ def _json(word: str) -> Any:
 
     try:
         return json.loads(word)
-    except (ValueError, RecursionError):
+    except ValueError:
         raise expected("a JSON value", word) from None
+    except RecursionError:
+        raise Mismatch("the JSON is nested too deeply") from None
 
 
 def _choose(word: str, schema: Schema) -> Any:
