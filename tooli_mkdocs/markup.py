@@ -9,19 +9,21 @@ from mkdocs.structure.files import File, Files
 
 _ASSETS = Path(__file__).with_name("assets")
 _STYLE = "assets/tooli/tooli.css"
-_SCRIPT = "assets/tooli/tooli.js"
+_CONTROL_SCRIPT = "assets/tooli/tooli.js"
+_MATERIAL_SCRIPT = "assets/tooli/material.js"
 _HEAD_END = re.compile(r"</head\s*>", re.IGNORECASE)
 _BODY_START = re.compile(r"""<body(?:\s(?:"[^"]*"|'[^']*'|[^>"'])*)?>""", re.IGNORECASE)
 
 
 def add_assets(files: Files, config: MkDocsConfig, *, controls: bool) -> None:
-    """Add our style sheet and script to the site and to every page."""
+    """Add our style sheet and scripts to the site and to every page."""
     if _STYLE not in config.extra_css:
         # First, so that the site's own styles win.
         config.extra_css.insert(0, _STYLE)
-    if controls and _SCRIPT not in config.extra_javascript:
-        config.extra_javascript.append(_SCRIPT)
-    for path in [_STYLE, _SCRIPT] if controls else [_STYLE]:
+    wanted = {_CONTROL_SCRIPT: controls, _MATERIAL_SCRIPT: config.theme.name == "material"}
+    scripts = [path for path, is_wanted in wanted.items() if is_wanted]
+    config.extra_javascript += [path for path in scripts if path not in config.extra_javascript]
+    for path in (_STYLE, *scripts):
         if path not in files.src_uris:
             files.append(File.generated(config, path, abs_src_path=str(_ASSETS / Path(path).name)))
 

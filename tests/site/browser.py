@@ -12,7 +12,14 @@ def copied(page):
     return page.evaluate("navigator.clipboard.readText()")
 
 
+def missing_files(page):
+    missing = []
+    page.on("response", lambda response: response.ok or missing.append(response.url))
+    return missing
+
+
 def check_instant_navigation(page, url):
+    missing = missing_files(page)
     page.goto(url, wait_until="networkidle")
     assert copied(page) == page.request.get(f"{url}index.md").text()
 
@@ -22,6 +29,7 @@ def check_instant_navigation(page, url):
     assert page.evaluate("window.sameDocument")
     assert copied(page) == page.request.get(f"{url}guide/index.md").text()
     assert page.locator("link[rel=alternate]").evaluate("link => link.href") == f"{url}guide/index.md"
+    assert missing == []
 
     page.get_by_role("link", name="View as Markdown").click()
     expect(page.locator("pre")).to_contain_text("# Guide")
@@ -30,8 +38,7 @@ def check_instant_navigation(page, url):
 
 def check_on_a_phone(page, url):
     page.set_viewport_size({"width": 375, "height": 700})
-    missing = []
-    page.on("response", lambda response: response.ok or missing.append(response.url))
+    missing = missing_files(page)
     for path in ("cli/file-tools/", "cli/file-tools/finding-files/"):
         page.goto(url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, url + path

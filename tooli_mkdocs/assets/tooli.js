@@ -25,13 +25,6 @@
     if (!copied) throw new Error("The browser refused to copy.");
   }
 
-  // As a page loads, Material takes each alternate link for a translation and asks for a sitemap beside it.
-  const alternate = document.querySelector('link[rel=alternate][type="text/markdown"]');
-  if (alternate && window.document$ && document.readyState === "loading") {
-    alternate.rel = "";
-    document.addEventListener("DOMContentLoaded", () => (alternate.rel = "alternate"));
-  }
-
   document.addEventListener("click", async (event) => {
     const button = event.target.closest?.(".tooli-copy");
     if (!button) return;
