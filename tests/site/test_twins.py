@@ -134,6 +134,13 @@ def test_the_same_code_in_two_languages_keeps_both(tmp_path):
     assert [info for info, _ in fences(twin(tmp_path, text, "codehilite"))] == ["text", "sh", "pwsh"]
 
 
+def test_a_fence_gains_no_language_and_its_title_may_hold_quotes(tmp_path):
+    text = "```\nplain\n```\n\n```text\nwords\n```\n\n```sh title='say \"hi\"'\nls\n```\n"
+    found = fences(twin(tmp_path, text, "pymdownx.highlight", "pymdownx.superfences"))
+
+    assert [info for info, _ in found] == ["", "text", "sh title='say \"hi\"'"]
+
+
 def test_merged_cells_keep_their_columns_and_code_in_a_cell_its_layout(tmp_path):
     table = (
         "<table><tr><th colspan=2>A</th><th>B</th></tr><tr><td rowspan=2>a</td><td>b</td><td>c</td></tr>"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import groupby, takewhile
 
 from tooli.spec.text import one_line
@@ -12,7 +12,7 @@ from tooli_mkdocs.twins.inline import InlineWriter, footnote_label, formula
 from tooli_mkdocs.twins.tables import table
 from tooli_mkdocs.twins.tree import BLOCK_TAGS, HEADINGS, Node, children, classes, elements_before
 
-Blocks = Iterator[str]
+Blocks = Iterable[str]
 
 _LANGUAGE_CLASS = re.compile(r"lang(?:uage)?-(.+)")
 _NOT_A_KIND = {"admonition", "inline", "end", "annotate", "mkdocstrings-source"}
@@ -45,14 +45,8 @@ class BlockWriter:
 
     def _block(self, node: Node) -> Blocks:
         if node.tag in HEADINGS:
-            yield from self._heading(node)
-            return
-        yield self._inline.anchor(node)
-        writers = (_BY_CLASS[name] for name in classes(node) if name in _BY_CLASS and node.tag != "pre")
-        yield from next(writers, _BY_TAG.get(node.tag or "", BlockWriter._container))(self, node)
-
-    def _container(self, node: Node) -> Blocks:
-        yield from self.content(node)
+            return self._heading(node)
+        return [self._inline.anchor(node), *_writer_for(node)(self, node)]
 
     def _paragraph(self, node: Node) -> Blocks:
         yield syntax.paragraph(self._inline.content(node))
@@ -88,9 +82,9 @@ class BlockWriter:
             return "math"
         matches = (_LANGUAGE_CLASS.fullmatch(name) for holder in holders for name in classes(holder))
         language = next((match[1] for match in matches if match), "")
-        # Pygments calls every language that it does not know "text".
+        # Pygments calls a block "text" if it has no language, or one that Pygments does not know.
         if language in ("", "text"):
-            language = self._fences.language_of(text, self._shown[text]) or language
+            language = self._fences.language_of(text, self._shown[text])
         return language or next((name for name in classes(node) if name not in _NOT_A_LANGUAGE), "")
 
     def _math(self, node: Node) -> Blocks:
@@ -197,7 +191,7 @@ _BY_TAG: dict[str, _Writer] = {
     "del": BlockWriter._edit,
     "details": BlockWriter._admonition,
     "dt": BlockWriter._label,
-    "hr": lambda writer, node: iter(["___"]),
+    "hr": lambda writer, node: ["___"],
     "ins": BlockWriter._edit,
     "ol": BlockWriter._list,
     "p": BlockWriter._paragraph,
@@ -207,9 +201,19 @@ _BY_TAG: dict[str, _Writer] = {
 }
 
 
+def _writer_for(node: Node) -> _Writer:
+    for name in classes(node):
+        if name in _BY_CLASS and node.tag != "pre":
+            return _BY_CLASS[name]
+    return _BY_TAG.get(node.tag or "", BlockWriter.content)
+
+
 def _matters(node: Node) -> bool:
-    """Whether a node is more than the line break that follows a block."""
-    return node.text_content != "\n" or (node.prev is not None and node.prev.tag not in BLOCK_TAGS)
+    """Whether a node is more than the white space that follows a block."""
+    if not (node.text_content or "").isspace():
+        return True
+    before = node.prev
+    return before is not None and before.tag not in BLOCK_TAGS
 
 
 def _is_block(node: Node) -> bool:

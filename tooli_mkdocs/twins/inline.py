@@ -92,7 +92,7 @@ class InlineWriter:
         return syntax.surround(content, f"<{tag}>", f"</{tag}>")
 
     def _code(self, node: Node) -> str:
-        if self._in_link or not node.css_first("a[href]"):
+        if self._in_link or not any(map(_is_link, node.traverse())):
             return syntax.code(_code_text(node))
         # A type such as `list[Box]`, in which one word is a cross-reference.
         parts, plain = [], ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from tooli.errors import InputError
 from tooli.spec.text import one_line
@@ -45,7 +45,7 @@ def twin_of(page: Rendered, links: Links, linked_ids: Container[str]) -> Twin:
     """Convert a page. `linked_ids` are the anchors that the site's links need."""
     body = tree.parse(page.html)
     has_math = body.css_first(".arithmatex, script") is not None
-    inline = InlineWriter(partial(links.resolve, page=page.path), linked_ids, has_math=has_math)
+    inline = InlineWriter(cache(partial(links.resolve, page=page.path)), linked_ids, has_math=has_math)
     try:
         blocks = BlockWriter(inline, page.fences).content(body)
     except RecursionError:

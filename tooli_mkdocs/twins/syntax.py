@@ -56,9 +56,13 @@ def lines(text: str) -> list[str]:
 
 def paragraph(text: str) -> str:
     """Running text in which no line opens a block."""
-    joined = "  \n".join(_BLOCK_START.sub(r"\g<0>\\", line) for line in lines(text))
+    joined = "  \n".join([_BLOCK_START.sub(_with_backslash, line) for line in lines(text)])
     # Code in an opening link's label can look like the end of a link definition's.
     return f"<wbr>{joined}" if _LINK_DEFINITION.match(joined) else joined
+
+
+def _with_backslash(marker: re.Match[str]) -> str:
+    return f"{marker[0]}\\"
 
 
 def heading(level: int, text: str) -> str:
@@ -91,7 +95,8 @@ def code(text: str) -> str:
 def fence(text: str, language: str = "", title: str = "") -> str:
     """A fenced code block."""
     marks = "`" * (1 + max(map(len, _FENCE_MARKS.findall(text)), default=2))
-    info = f'{language or "text"} title="{title}"' if title else language
+    quote = "'" if '"' in title else '"'
+    info = f"{language or 'text'} title={quote}{title}{quote}" if title else language
     return f"{marks}{info.replace('`', '&#96;')}\n{text}\n{marks}"
 
 

@@ -1,5 +1,6 @@
 """Parses a page as a browser does, and takes out the markup that is only there for the browser."""
 
+import re
 from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser
@@ -14,6 +15,8 @@ BLOCK_TAGS = HEADINGS | {
     *("figure", "figcaption", "form", "fieldset", "dialog"),
 }
 
+# Most elements of a page with code are Pygments' spans, and each would slow down every search of the tree.
+_HIGHLIGHTED_TOKEN = re.compile(r'<span class="[a-z][a-z0-9]{0,2}">([^<]*)</span>')
 _DECORATION = (
     "script:not([type^='math/tex']), style, template, .headerlink, .footnote-backref, .MathJax_Preview,"
     " .footnote > hr, pre .linenos, pre button"
@@ -22,7 +25,7 @@ _DECORATION = (
 
 def parse(html: str) -> Node:
     """The body of a page's content, in which each code block is a bare `pre` with its `title`."""
-    body = LexborHTMLParser(f"<!doctype html><body>{html}").body
+    body = LexborHTMLParser("<!doctype html><body>" + "".join(_HIGHLIGHTED_TOKEN.split(html))).body
     assert body is not None
     for node in reversed(body.css(_DECORATION)):
         node.decompose()
