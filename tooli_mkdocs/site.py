@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from markdown import Extension, Markdown
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.nav import Navigation
@@ -16,7 +17,6 @@ from tooli.render.llms_index import INDEX
 from tooli_mkdocs import markup, navigation, output
 from tooli_mkdocs.config import TooliConfig
 from tooli_mkdocs.patterns import Patterns
-from tooli_mkdocs.shortcut import SimpleTextShortcut
 from tooli_mkdocs.site_index import FULL_TEXT, groups_of, site_files
 from tooli_mkdocs.twins.hints import Fences, SourceRecorder, keep_hints
 from tooli_mkdocs.twins.links import twin_path
@@ -26,6 +26,18 @@ if TYPE_CHECKING:
     from tooli_mkdocs.tool_pages import ToolPages
 
 log = logging.getLogger("mkdocs.plugins.tooli")
+
+
+class _ToolPageSettings(Extension):
+    """Adjusts the site's Markdown extensions for the pages that are rendered while `is_on` is set."""
+
+    is_on = False
+
+    def extendMarkdown(self, md: Markdown) -> None:
+        if self.is_on:
+            from tooli_mkdocs.tool_pages import adjust_extensions
+
+            adjust_extensions(md)
 
 
 class Site:
@@ -46,7 +58,7 @@ class Site:
         self._base_url = (None if is_serving else options.base_url) or config.site_url
         self._is_dirty = is_dirty
         self._recorder = SourceRecorder()
-        self._shortcut = SimpleTextShortcut()
+        self._settings = _ToolPageSettings()
         self._fences: dict[str, Fences] = {}
         self._files: dict[str, File] = {}
         self._navigations: list[Navigation] = []
@@ -68,7 +80,7 @@ class Site:
     def configure(self, config: MkDocsConfig) -> None:
         """Add to the site's Markdown extensions."""
         extensions: list[Any] = config.markdown_extensions
-        extensions += [each for each in (self._recorder, self._shortcut) if each not in extensions]
+        extensions += [each for each in (self._recorder, self._settings) if each not in extensions]
         keep_hints(config)
 
     def add_files(self, files: Files, config: MkDocsConfig) -> None:
@@ -96,11 +108,11 @@ class Site:
 
     def before_render(self, page: Page) -> None:
         """Get ready for the page that is rendered next."""
-        self._shortcut.is_on = _is_ours(page)
+        self._settings.is_on = _is_ours(page)
 
     def after_render(self, page: Page) -> None:
         """Keep the fences of the page that was just rendered."""
-        self._shortcut.is_on = False
+        self._settings.is_on = False
         self._fences[page.file.dest_uri] = self._recorder.take()
 
     def register_commands(self, files: Files, config: MkDocsConfig) -> None:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
 
+from markdown import Markdown
+from markdown.extensions import toc
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel, set_exclusions
 
@@ -19,6 +21,7 @@ from tooli.render.outline import Link, Paragraph, Table, section
 from tooli.spec.model import ToolSpec
 from tooli.spec.text import first_sentence
 from tooli_mkdocs.navigation import FOLDER, OVERVIEW, Branch, Leaf
+from tooli_mkdocs.shortcuts import Shortcuts
 
 CATALOGUE = f"{FOLDER}/index.md"
 
@@ -91,6 +94,13 @@ def add_pages(tools: Sequence[ToolPages], files: Files, config: MkDocsConfig) ->
             file.inclusion = InclusionLevel.NOT_IN_NAV
         files.append(file)
     return _navigation(tools, has_catalogue=has_catalogue)
+
+
+def adjust_extensions(md: Markdown) -> None:
+    """Set up a renderer for a tool's page. Its anchors are the same whatever the site's `toc` options are."""
+    md.registerExtensions([Shortcuts()], {})
+    if "toc" in md.treeprocessors and isinstance(contents := md.treeprocessors["toc"], toc.TocTreeprocessor):
+        contents.slugify, contents.sep = toc.slugify, "-"
 
 
 def _navigation(tools: Sequence[ToolPages], *, has_catalogue: bool) -> Branch:

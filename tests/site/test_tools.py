@@ -195,6 +195,21 @@ def test_markup_in_a_task_groups_name_stays_text(tmp_path):
     assert "<img src=x> {{ x }} [a]" in built.html("index.html").css_first("nav.md-nav--primary").text()
 
 
+def test_anchors_and_help_do_not_depend_on_the_sites_extensions(tmp_path):
+    app = NOTES_APP.replace("def add(", "def add_note(").replace("Add a note.", "Add a note for @me or #12.")
+    extensions = [
+        {"toc": {"separator": "_"}},
+        {"pymdownx.magiclink": {"repo_url_shorthand": True, "user": "some", "repo": "project"}},
+    ]
+    files = {"notes.py": app, "docs/index.md": "# Home page"}
+    folder = project(tmp_path, files, APPS, markdown_extensions=extensions, validation={"anchors": "warn"})
+    built = build(folder, "--strict")
+
+    assert built.html("cli/notes/editing/index.html").css_first("h2").id == "add-note"
+    assert "Add a note for @me or #12." in built.text("cli/notes/editing/index.md")
+    assert built.html("index.html").css_first("h1").id == "home_page"
+
+
 def test_without_options_the_projects_apps_are_found_and_plain_functions_are_not_called(tmp_path):
     scripts = '[project]\nname = "notes"\n[project.scripts]\nnotes = "notes:app"\nwipe = "wipe:main"\n'
     files = {"pyproject.toml": scripts, "src/notes.py": NOTES_APP, "src/wipe.py": "def main(): raise OSError"}

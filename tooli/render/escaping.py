@@ -24,7 +24,7 @@ _SPECIAL = {
     "commonmark": re.compile(rf"{_MARKUP} | [\[\]~$] | (?<=\{{)[{{%]", re.VERBOSE),
     "python-markdown": re.compile(
         rf"""{_MARKUP} | [\[\]{{}}<>~^$\\|] | (?<=-)- | (?<==)= | (?<=\+)\+
-            | :(?=[\w+-]+:|::) | \((?=(?:c|r|tm)\))""",
+            | :(?=[\w+-]+:|::) | \((?=(?:c|r|tm)\)) | (?<!\w)@(?=\w) | [\#!](?=\d)""",
         re.VERBOSE,
     ),
 }

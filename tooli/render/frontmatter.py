@@ -85,7 +85,8 @@ def _tasks(spec: ToolSpec) -> Iterator[str]:
     """The summaries that read well after "use it to", each verb once."""
     verbs: set[str] = set()
     for command in spec.commands:
-        if _IMPERATIVE.match(command.summary) and command.deprecated is None and command.name:
+        is_new = command.summary.partition(" ")[0] not in verbs
+        if is_new and _IMPERATIVE.match(command.summary) and command.deprecated is None and command.name:
             main_clause = re.split(r"[:;(]|, ", _phrase(first_sentence(command.summary)))[0]
             verb, _, rest = main_clause.partition(" ")
             if rest and verb not in verbs:
@@ -96,7 +97,7 @@ def _tasks(spec: ToolSpec) -> Iterator[str]:
 def _clause(template: str, phrases: Iterable[str], room: int, conjunction: str = "and") -> str:
     """A sentence with as many of the phrases as fit in `room` characters."""
     kept: list[str] = []
-    for phrase in dict.fromkeys(filter(None, phrases)):
+    for phrase in (each for each in phrases if each and each not in kept):
         if len(template.format(listing([*kept, phrase], conjunction))) > room:
             if not kept and room > 2 * len(template):
                 kept.append(shorten(phrase, room - len(template)))

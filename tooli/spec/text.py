@@ -10,7 +10,7 @@ CODE_SPAN = re.compile(r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?
 def slug(text: str) -> str:
     """Lower-case ASCII words joined by hyphens: `Build & Test` gives `build-test`. It may be empty."""
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
+    return "-".join(re.findall(r"[a-z0-9]+", plain.casefold()))
 
 
 def one_line(text: str) -> str:

@@ -14,7 +14,7 @@ from tooli_mkdocs import markup
 from tooli_mkdocs.handler.hosts import Host, host_of
 from tooli_mkdocs.handler.options import Options, Settings
 from tooli_mkdocs.plugin import reported
-from tooli_mkdocs.shortcut import SimpleTextShortcut
+from tooli_mkdocs.shortcuts import Shortcuts
 from tooli_mkdocs.tools import TOOLS
 
 _STYLE_SHEET = Path(__file__).parents[1] / "assets" / "tooli.css"
@@ -53,9 +53,7 @@ class TooliHandler(BaseHandler):
     def update_env(self, config: Any) -> None:
         """Start a page."""
         self._page = HostPage("python-markdown")
-        shortcut = SimpleTextShortcut()
-        shortcut.is_on = True
-        self.md.registerExtensions([shortcut], {})
+        self.md.registerExtensions([Shortcuts()], {})
 
     def render(self, data: list[Tool], options: Options, *, locale: str | None = None) -> str:
         with reported():
