@@ -74,7 +74,7 @@ def test_a_default_command_keeps_its_own_spelling_of_a_global_flag():
     assert "Did you mean 'say'" in error_of(app, "--json sai")["message"]
 
 
-def test_an_eager_option_can_end_the_call_before_a_command_is_missed():
+def test_an_options_callback_can_end_the_call_before_a_command_is_missed():
     app = Tooli("demo", default_output="text")
 
     def show_version(wanted: bool):
@@ -84,10 +84,12 @@ def test_an_eager_option_can_end_the_call_before_a_command_is_missed():
 
     @app.callback()
     def common(
-        version: Annotated[bool, Option("--version", callback=show_version, is_eager=True)] = False,
+        version: Annotated[bool, Option("--version", callback=show_version)] = False,
+        level: Annotated[int, Option(callback=lambda value: value)] = 0,
     ): ...
 
     assert (run(app, "--version").stdout, run(app, "--version").exit_code) == ("v9\n", 0)
+    assert error_of(app, "--level 1 --json")["message"] == "No command was given."
 
 
 def test_a_lazy_command_is_imported_only_when_called(tmp_path, monkeypatch):

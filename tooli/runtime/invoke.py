@@ -134,6 +134,10 @@ class _Invocation:
         if context.dry_run or active_dry_run():
             self._start_dry_run()  # Before binding, because a parameter's callback may write too.
         calls = [(owner, bind(owner, self.request, context)) for owner in [*route.callbacks, self.command]]
+        if self.command is route.app.shared and not route.app.runs_without_command:
+            from tooli.runtime.mistakes import missing_command
+
+            raise missing_command(route)  # No option's callback has ended the call.
         if self._share_switch("dry_run", calls) and "dry_run" not in self.outcome.meta:
             self._start_dry_run()
         self._share_switch("yes", calls)

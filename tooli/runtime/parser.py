@@ -101,7 +101,7 @@ class CommandLine:
             from tooli.runtime.mistakes import unknown_command
 
             raise unknown_command(word, route)
-        if shared and (route.app.runs_without_command or self._has_eager_param()):
+        if shared and (route.app.runs_without_command or self._may_end_early()):
             self.route = Route(route.root, route.groups, shared)
         return False
 
@@ -110,8 +110,9 @@ class CommandLine:
         typed = {flag for _, flag, _ in self.given}
         return any(param.positional or not typed.isdisjoint(param.flags) for param in default.params)
 
-    def _has_eager_param(self) -> bool:
-        return any(param.options.get("is_eager") for param, _, _ in self.given)
+    def _may_end_early(self) -> bool:
+        """Whether an option's callback, such as that of `--version`, could make a command needless."""
+        return any(param.options.get("callback") for param, _, _ in self.given)
 
     def _enter(self, route: Route) -> None:
         own = spellings(route.params)
