@@ -140,6 +140,12 @@ class InternalError(ToolError):
     default_fix = "Report this to the tool's author. --verbose prints the traceback."
 
 
+def restate(error: ToolError, message: str) -> None:
+    """Give an error that is on its way up another message, such as one that names the place."""
+    error.message = message
+    error.args = (message,)
+
+
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known spelling that `word` most likely meant, if any is close."""
     from difflib import get_close_matches

@@ -11,12 +11,12 @@ from tooli.errors import StateError
 DISTRIBUTION = "tooli-kit"
 
 
-def origin(distribution: str = DISTRIBUTION) -> str | None:
-    """The path or repository URL that a distribution was installed from, when pip recorded one."""
+def origin() -> str | None:
+    """The path or repository URL that tooli was installed from, when pip recorded one."""
     from importlib import metadata
 
     try:
-        record = json.loads(metadata.distribution(distribution).read_text("direct_url.json") or "{}")
+        record = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
         return None
     url: str | None = record.get("url")

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from tooli.errors import AuthError, InputError, StateError, ToolRuntimeError, ToolTimeoutError
 from tooli.run import http, process, retry
-from tooli.run.limits import masked
+from tooli.run.secrets import masked
 
 SECRET = "s3cret/+ key"
 

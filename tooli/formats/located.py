@@ -104,7 +104,7 @@ def refusal(file: Path, line: int, message: str) -> InvalidFileError:
     return InvalidFileError([Problem(file, line, "", message)])
 
 
-def load_yaml(file: Path, limit: int = MAX_BYTES) -> Document:
+def load_yaml(file: Path) -> Document:
     """Read a YAML file by the rules of YAML 1.2, where `on` and `no` are words.
 
     Raises:
@@ -112,7 +112,7 @@ def load_yaml(file: Path, limit: int = MAX_BYTES) -> Document:
     """
     from tooli.formats.yaml_events import parse_yaml
 
-    return parse_yaml(read_text(file, limit), file)
+    return parse_yaml(read_text(file, MAX_BYTES), file)
 
 
 def load_json(file: Path, limit: int = MAX_BYTES) -> Document:

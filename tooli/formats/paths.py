@@ -12,7 +12,11 @@ from tooli.formats.located import MAX_DEPTH
 Key = str | int | None
 """A key, an index, or `None` for every item."""
 
-_PART = re.compile(r"""\.([^.\[\]]+)|\.?\[(?:(-?[0-9]{1,9})|\*|'([^']*)'|"([^"]*)")\]""")
+_PART = re.compile(r"""\.([^.\[\]]+)|\.?\[(?:(?P<index>-?[0-9]{1,9})|\*|'([^']*)'|"([^"]*)")\]""")
+
+
+MISSING: Any = object()
+"""A default for `find` that no JSON value equals."""
 
 
 class MissingKeyError(LookupError):
@@ -29,17 +33,25 @@ def parse_path(text: str) -> tuple[Key, ...]:
     rest = text.strip()
     if rest in ("$", "$.", "."):
         return ()
-    rest = rest[1:] if rest.startswith(("$.", "$[")) else rest if rest.startswith((".", "[")) else f".{rest}"
+    if rest.startswith(("$.", "$[")):
+        rest = rest[1:]
+    elif not rest.startswith((".", "[")):
+        rest = f".{rest}"
     keys: list[Key] = []
     position = 0
     while position < len(rest):
         part = _PART.match(rest, position)
         if part is None or len(keys) == MAX_DEPTH:
             raise ValueError(f"The path {text!r} is not made of .key, [N] and [*] alone.")
-        index = part[2]
-        keys.append(int(index) if index else part[part.lastindex] if part.lastindex else None)
+        keys.append(_key(part))
         position = part.end()
     return tuple(keys)
+
+
+def _key(part: re.Match[str]) -> Key:
+    if part["index"]:
+        return int(part["index"])
+    return part[part.lastindex] if part.lastindex else None
 
 
 def follow(value: Any, keys: Sequence[Key]) -> Any:

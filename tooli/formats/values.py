@@ -1,4 +1,4 @@
-"""JSON values as the two formats write them: in a URL, an argument, a reply or a file."""
+"""JSON values as the two formats read and write them: in a URL, an argument, a reply or a file."""
 
 import json
 from collections.abc import Mapping
@@ -38,6 +38,11 @@ def json_or_text(text: str) -> Any:
 def program_data(text: str) -> Any:
     """What a program printed. Only an object or a list is parsed, so that `1.10` stays as it is."""
     return json_or_text(text) if text.lstrip().startswith(("{", "[")) else text
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Whether two values are equal. Python holds that True equals 1, and JSON does not."""
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
 def present(**values: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tooli.errors import InputError, ToolError
+from tooli.errors import InputError, ToolError, restate
 from tooli.files import read_text, write_atomically
 from tooli.publish.markers import Marker, Region, find_regions, split_lines
 from tooli.render import documents
@@ -102,8 +102,7 @@ def blaming(path: Path, region: Region) -> Iterator[None]:
     try:
         yield
     except ToolError as error:
-        error.message = f"{path}:{region.begin + 1}: {error.message}"
-        error.args = (error.message,)
+        restate(error, f"{path}:{region.begin + 1}: {error.message}")
         raise
 
 

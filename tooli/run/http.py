@@ -16,7 +16,8 @@ from urllib.parse import quote, urlencode, urlsplit
 from tooli.errors import AuthError, InputError, StateError, Suggestion, ToolError, ToolRuntimeError
 from tooli.extras import require
 from tooli.formats.values import json_or_text
-from tooli.run.limits import MAX_RESULT_BYTES, excerpt, masked, timed_out, too_large
+from tooli.run.limits import MAX_RESULT_BYTES, timed_out, too_large
+from tooli.run.secrets import excerpt, masked
 
 if TYPE_CHECKING:
     import httpx2

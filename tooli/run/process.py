@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO
 
 from tooli.errors import InputError, StateError, ToolRuntimeError
-from tooli.run.limits import MAX_RESULT_BYTES, excerpt, timed_out, too_large
+from tooli.run.limits import MAX_RESULT_BYTES, timed_out, too_large
+from tooli.run.secrets import excerpt
 
 # What a program needs to start at all. None of these holds a credential.
 BASIC_VARIABLES = (
@@ -46,11 +47,22 @@ class Completed:
     stdout: str
     stderr: str
 
+    @property
+    def printed(self) -> str:
+        """The start of both streams, for a message."""
+        return excerpt(f"{self.stdout}\n{self.stderr}") or "nothing"
+
     def failure(self, secrets: Sequence[str] = ()) -> ProgramFailed:
         """The error that reports this exit code, with the program's own words."""
         said = excerpt(self.stderr.strip() or self.stdout, secrets)
         message = f"{self.program} exited with {self.exit_code}" + (f": {said}" if said else ".")
         return ProgramFailed(message, details={"status": self.exit_code})
+
+
+def cannot_start(program: str, cause: OSError) -> StateError:
+    """The error for a program that the system would not start."""
+    advice = f"Check that {program} is installed and on PATH."
+    return StateError(f"Cannot start {program}: {cause.strerror}.", code="E3020", suggestion=advice)
 
 
 def environment(declared: Iterable[str] = ()) -> dict[str, str]:
@@ -89,7 +101,6 @@ def run(
 def stream_lines(
     argv: Sequence[str],
     *,
-    cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     silence: float | None = None,
     secrets: Sequence[str] = (),
@@ -97,7 +108,7 @@ def stream_lines(
     """Yield a program's lines as it prints them. `silence` seconds without output end it successfully."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     pending, stderr, exit_code = "", b"", 0
-    with _started(argv, None, cwd, env) as child, contextlib.suppress(TimeoutError):
+    with _started(argv, None, None, env) as child, contextlib.suppress(TimeoutError):
         for is_stderr, data in _output(child, silence=silence):
             if is_stderr:
                 stderr = (stderr + data)[-65536:]
@@ -130,11 +141,7 @@ def _started(
             start_new_session=True,
         )
     except OSError as error:
-        raise StateError(
-            f"Cannot start {argv[0]}: {error.strerror}.",
-            code="E3020",
-            suggestion=f"Check that {argv[0]} is installed and on PATH.",
-        ) from error
+        raise cannot_start(argv[0], error) from error
     except ValueError as error:
         raise InputError(f"Cannot pass these arguments to {argv[0]}: {error}.") from error
     _running.add(child)

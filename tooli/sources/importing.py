@@ -1,16 +1,15 @@
 """Imports the module at an address, and says clearly why when it cannot."""
 
 import importlib
-import importlib.util
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import FrameType, ModuleType
 
-from tooli.errors import InputError, ToolError, did_you_mean
+from tooli.errors import InputError, ToolError, did_you_mean, restate
+from tooli.run.modules import import_file
 from tooli.sources.address import TARGET_FORMS, Address
 
 
@@ -38,17 +37,7 @@ def import_module(address: Address) -> ModuleType:
         return loaded
     # A script may be called `random.py`, and must not take the place of the module that it imports.
     is_taken = loaded or address.module in sys.stdlib_module_names
-    name = f"{address.module}_script" if is_taken else address.module
-    loader = SourceFileLoader(name, address.file)
-    spec = importlib.util.spec_from_file_location(name, address.file, loader=loader)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
+    return import_file(f"{address.module}_script" if is_taken else address.module, address.file)
 
 
 def attribute_of(module: ModuleType, path: str) -> object:
@@ -81,8 +70,7 @@ def blaming(address: Address, doing: str) -> Iterator[None]:
         ) from error
     except ToolError as error:
         if _place(error):
-            error.message = f"{address} failed while {doing}: {error.message.rstrip('.')}{_place(error)}."
-            error.args = (error.message,)
+            restate(error, f"{address} failed while {doing}: {error.message.rstrip('.')}{_place(error)}.")
         raise
     except Exception as error:
         raise InputError(

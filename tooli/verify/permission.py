@@ -14,14 +14,14 @@ def why_not_run(spec: ToolSpec, command: CommandSpec, example: Example) -> str |
         return None if example.run else "it is marked as not to be run"
 
     is_read_only = command.behavior.read_only and not command.behavior.destructive
-    if not is_read_only and not is_dry_run(command, example.args):
+    if not is_read_only and not _is_dry_run(command, example.args):
         return 'the command is not read-only, and the call is no dry run; "run": true would allow it'
     if not example.expected_error and (secret := _unset_secret(command, example)):
         return f"{secret} is not set"
     return None
 
 
-def is_dry_run(command: CommandSpec, args: Sequence[str]) -> bool:
+def _is_dry_run(command: CommandSpec, args: Sequence[str]) -> bool:
     """Whether a call is sure to be a dry run that the command supports."""
     words = args[: args.index("--")] if "--" in args else args
     if not command.supports_dry_run or "--dry-run" not in words:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tooli import ANY
-from tooli.run.limits import excerpt
 from tooli.run.process import Completed
+from tooli.run.secrets import excerpt
 from tooli.runtime.check import Mismatch, check
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, Example, Schema, ToolSpec
@@ -46,7 +46,7 @@ def observe(spec: ToolSpec, command: CommandSpec, example: Example, completed: C
         if flag == "--jsonl" and completed.exit_code == 0:
             return Observed(exit_code=0, result=_read_rows(command, completed.stdout))
     except (ValueError, RecursionError):
-        said = excerpt(f"{completed.stdout}\n{completed.stderr}") or "nothing"
+        said = completed.printed
         malformed = f"exited with {completed.exit_code}, and did not print what {flag} promises: {said}"
         return Observed(exit_code=completed.exit_code, malformed=malformed)
 

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from tooli import ANY
+from tooli.formats.values import same_json
 
 MAX_DIFF_LINES = 60
 MAX_LINE_LENGTH = 400
@@ -26,8 +27,7 @@ def matches(expected: Any, actual: Any) -> bool:
             )
         case list(), list():
             return len(expected) == len(actual) and all(map(matches, expected, actual))
-    # Python holds that True equals 1. JSON does not.
-    return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
+    return same_json(expected, actual)
 
 
 def _text_matches(pattern: str, text: str) -> bool:

@@ -11,7 +11,8 @@ from typing import Any
 
 from tooli.errors import InputError, did_you_mean
 from tooli.formats.located import KeyPath
-from tooli.formats.paths import MissingKeyError, follow, parse_path
+from tooli.formats.paths import MISSING, MissingKeyError, follow, parse_path
+from tooli.formats.values import same_json
 from tooli.runtime.check import PYTHON_TYPES, fits
 from tooli.spec.text import shorten
 
@@ -29,7 +30,6 @@ _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
-_MISSING = object()
 
 
 _TYPES: dict[str, Callable[[Any], bool]] = {
@@ -58,7 +58,7 @@ class Check:
     def violation(self, response: Any) -> str | None:
         """What was found instead, unless the fact holds."""
         value = _follow(response, self.path)
-        if value is _MISSING:
+        if value is MISSING:
             return "there is no such value"
         return None if self._holds(value) else f"found {shorten(json.dumps(value, ensure_ascii=False), 200)}"
 
@@ -69,9 +69,9 @@ class Check:
             case "is" | "is not":
                 return _TYPES[self.operand](value) == (self.operator == "is")
             case "==" | "!=":
-                return _equal(value, self.operand) == (self.operator == "==")
+                return same_json(value, self.operand) == (self.operator == "==")
             case "contains" if isinstance(value, list | dict):
-                return any(_equal(item, self.operand) for item in value)
+                return any(same_json(item, self.operand) for item in value)
             case "contains":
                 return isinstance(value, str) and isinstance(self.operand, str) and self.operand in value
         pair = (value, self.operand)
@@ -126,12 +126,7 @@ def _follow(value: Any, path: KeyPath) -> Any:
     with suppress(MissingKeyError):
         return follow(value, path)
     measured = _follow(value, path[:-1]) if path[-1] == "length" else None
-    return len(measured) if isinstance(measured, list | dict | str) else _MISSING
-
-
-def _equal(left: Any, right: Any) -> bool:
-    # Python holds that True equals 1. JSON does not.
-    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+    return len(measured) if isinstance(measured, list | dict | str) else MISSING
 
 
 def implied_by(expected: Any, path: KeyPath = ()) -> list[Check]:

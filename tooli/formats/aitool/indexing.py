@@ -63,26 +63,26 @@ def plan_update(folder: Path, *, prune: bool = False) -> Changes:
                 f"{name} has the id {definition.id}, which {owners[definition.id]} has too."
             )
 
-    after = indexed(before, tools, changes)
+    after = _indexed(before, tools, changes)
     gone = [entry for entry in after["tools"] if entry["aitool_file"] not in files.values()]
     changes.missing = [entry.get("id", entry["aitool_file"]) for entry in gone]
     if prune:
-        after = indexed({**after, "tools": [each for each in after["tools"] if each not in gone]}, tools)
+        after = _indexed({**after, "tools": [each for each in after["tools"] if each not in gone]}, tools)
     if after != before:
         after["last_updated"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         changes.text = _in_style_of(read_text(old.document.file, exact=True) if old else "", after)
     return changes
 
 
-def update(folder: Path, *, prune: bool = False) -> Changes:
+def update(folder: Path) -> Changes:
     """Update or create the folder's registry."""
-    changes = plan_update(folder, prune=prune)
+    changes = plan_update(folder)
     if changes.text is not None:
         write_atomically(folder / registry.FILE_NAME, changes.text)
     return changes
 
 
-def indexed(before: Section, tools: Mapping[str, Definition], changes: Changes | None = None) -> Section:
+def _indexed(before: Section, tools: Mapping[str, Definition], changes: Changes | None = None) -> Section:
     """A registry's data with an entry for each of `tools`, which are keyed by their `aitool_file`."""
     changes = changes or Changes()
     after = copy.deepcopy(before) or {"registry_version": FORMAT_VERSION}
@@ -116,11 +116,9 @@ def indexed(before: Section, tools: Mapping[str, Definition], changes: Changes |
 def _synced(data: Section) -> dict[str | None, Section]:
     record = data.get(_RECORD)
     synced = record.get("synced") if isinstance(record, dict) else None
-    return (
-        {key: last for key, last in synced.items() if isinstance(last, dict)}
-        if isinstance(synced, dict)
-        else {}
-    )
+    if not isinstance(synced, dict):
+        return {}
+    return {key: last for key, last in synced.items() if isinstance(last, dict)}
 
 
 def _summarise(data: Section) -> None:

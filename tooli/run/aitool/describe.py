@@ -20,7 +20,7 @@ def argument_name(definition: Definition, name: str) -> str:
 def enrich(spec: ToolSpec, definition: Definition) -> ToolSpec:
     """The spec of a one-tool app, with what only the file knows."""
     guidance = definition.section("usage_guidance")
-    command = enrich_command(spec.commands[0], definition)
+    command = _enrich_command(spec.commands[0], definition)
     return replace(
         spec,
         framework="aitool",
@@ -42,7 +42,7 @@ def enrich(spec: ToolSpec, definition: Definition) -> ToolSpec:
     )
 
 
-def enrich_command(command: CommandSpec, definition: Definition) -> CommandSpec:
+def _enrich_command(command: CommandSpec, definition: Definition) -> CommandSpec:
     """A tool's command, with what only the file knows."""
     examples = (_example(command, definition, each) for each in definition.data.get("examples", ()))
     return replace(

@@ -13,7 +13,7 @@ from tooli.run.aitool.command import build_invocation
 from tooli.run.aitool.errors import RateLimitError
 from tooli.run.aitool.function import call_function
 from tooli.run.aitool.request import build_request
-from tooli.run.limits import MASK, is_secret, masked
+from tooli.run.secrets import MASK, is_secret, masked
 
 
 def call(definition: Definition, params: Mapping[str, Any], base_url: str | None = None) -> Any:
@@ -21,7 +21,7 @@ def call(definition: Definition, params: Mapping[str, Any], base_url: str | None
     _require_runnable(definition)
     if definition.protocol == "function_call":
         return call_function(definition, params)
-    if unset := unset_variables(definition):
+    if unset := _unset_variables(definition):
         fix = f"Set {' and '.join(unset)}."
         raise AuthError(f"{definition.name} needs an environment variable. {fix}", "E2001", fix)
     variables = _variables(definition)
@@ -53,7 +53,7 @@ def preview(
     return "run", shlex.join(details["argv"]), details
 
 
-def unset_variables(definition: Definition) -> list[str]:
+def _unset_variables(definition: Definition) -> list[str]:
     """The variables that the endpoint needs and the environment lacks."""
     return [name for name in definition.required_variables if not os.environ.get(name)]
 

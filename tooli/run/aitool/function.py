@@ -1,7 +1,6 @@
 """Imports and calls a `python_function` endpoint."""
 
 import importlib
-import importlib.util
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from functools import reduce
@@ -12,6 +11,7 @@ from typing import Any
 from tooli.errors import StateError, ToolError, ToolRuntimeError, ToolTimeoutError
 from tooli.formats.aitool.model import Definition
 from tooli.run.limits import timed_out
+from tooli.run.modules import import_file
 from tooli.runtime.deadline import run_within
 
 
@@ -81,12 +81,5 @@ def _import(name: str, folder: Path) -> ModuleType:
     if key in sys.modules and Path(sys.modules[key].__file__ or "").resolve() != file:
         key = f"{name} in {folder}"
     if key not in sys.modules:
-        spec = importlib.util.spec_from_file_location(key, file)
-        assert spec and spec.loader
-        sys.modules[key] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(sys.modules[key])
-        except BaseException:
-            del sys.modules[key]
-            raise
+        import_file(key, str(file))
     return sys.modules[key]

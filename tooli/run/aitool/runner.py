@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from tooli.errors import Suggestion, ToolError
+from tooli.errors import Suggestion, ToolError, restate
 from tooli.formats.aitool import registry
 from tooli.formats.aitool.model import Definition, Section
 from tooli.run.aitool import endpoints
@@ -158,6 +158,5 @@ def _give_up(error: ToolError, recovery: Section, reason: str = "") -> NoReturn:
     # A retry's message says that we are trying again, which is no longer true.
     addition = message if strategy in ("prompt_user", "fail") else reason
     if addition:
-        error.message = f"{sentence(error.message)} {addition}"
-        error.args = (error.message,)
+        restate(error, f"{sentence(error.message)} {addition}")
     raise error

@@ -17,7 +17,7 @@ _PATH_NAME = re.compile(r"(?:path|file_?name|folder|dir|directory)$", re.IGNOREC
 _SLASHED_WORD = re.compile(r"(?<![\w@/:.-])(?!and/or)[\w@.-]+/[\w@.-]")
 
 
-def holds_slashes(name: str, param: Param | None = None) -> bool:
+def _holds_slashes(name: str, param: Param | None = None) -> bool:
     """Whether the spec shows that a value spans path segments: by its name, example, default or help."""
     if param is not None:
         samples = [param.example, param.schema.get("default"), *param.schema.get("enum", ())]
@@ -41,7 +41,7 @@ def address(action: Action, pieces: Sequence[Piece]) -> str:
             url += _host_part(piece, url, following)
         elif piece.value is not None or following or action.method not in READ_METHODS:
             param = next((param for param in action.params if param.name == piece.name), None)
-            keep_slashes = "/" in _text(piece) and holds_slashes(piece.name, param)
+            keep_slashes = "/" in _text(piece) and _holds_slashes(piece.name, param)
             text = _text(piece).lstrip("/") if keep_slashes and url.endswith("/") else _text(piece)
             url += path_segment(text, piece.name, keep_slashes=keep_slashes)
     return url

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.model import Options
-from tooli.formats.paths import find
+from tooli.formats.paths import MISSING, find
 from tooli.run.clictl.scripts import evaluate
 from tooli.run.clictl.session import Reply
-
-_MISSING: Any = object()
 
 
 def check(assertions: Iterable[Options], reply: Reply) -> None:
@@ -38,7 +35,7 @@ def _failures(assertion: Options, reply: Reply) -> Iterator[str]:
         return [*assertion.get(kind, ()), *(assertion.get("path", ()) if is_meant else ())]
 
     yield from (
-        f"{path} does not exist" for path in paths("exists") if find(reply.data, path, _MISSING) is _MISSING
+        f"{path} does not exist" for path in paths("exists") if find(reply.data, path, MISSING) is MISSING
     )
     yield from (f"{path} is empty" for path in paths("not_empty") if not find(reply.data, path))
     if "value" in assertion and assertion["value"] not in reply.text:

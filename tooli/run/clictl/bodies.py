@@ -15,7 +15,7 @@ from tooli.formats.clictl.model import Action
 from tooli.formats.paths import parse_path
 from tooli.formats.values import json_or_text, pairs, shown
 from tooli.run.clictl.session import Values, refusal
-from tooli.run.clictl.templates import Piece, Value, filled, joined, rendered
+from tooli.run.clictl.templates import Piece, filled, joined, rendered, value_or_text
 from tooli.run.http import json_body
 
 FORM = "application/x-www-form-urlencoded"
@@ -127,5 +127,4 @@ def _from_skeleton(skeleton: Any, values: Values) -> Any:
         return list(_from_skeleton(dict(enumerate(skeleton)), values).values())
     if not isinstance(skeleton, str):
         return skeleton
-    pieces = [piece for piece in filled(skeleton, values, placeholders.MESSAGE) if piece != ""]
-    return pieces[0].value if len(pieces) == 1 and isinstance(pieces[0], Value) else joined(pieces)
+    return value_or_text(filled(skeleton, values, placeholders.MESSAGE))

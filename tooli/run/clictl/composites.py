@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from tooli.errors import ToolError
+from tooli.errors import ToolError, restate
 from tooli.formats import placeholders
 from tooli.formats.clictl.model import Action, Spec, Step, Transform
 from tooli.formats.values import as_text
@@ -62,7 +62,7 @@ def call(session: Session, action: Action, values: Values, perform: Perform) -> 
                 scope.steps[step.id] = transformed(reply.data, step.request.after, reply.url)
         except ToolError as error:
             if step.on_error == "fail" or error.code in NO_CONSENT:
-                error.message = f"Step '{step.id}': {error.message}"
+                restate(error, f"Step '{step.id}': {error.message}")
                 raise
             session.warn(f"Step '{step.id}' failed: {error.message}")
             if step.on_error == "continue":

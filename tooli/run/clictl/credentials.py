@@ -14,7 +14,7 @@ from tooli.formats.clictl.model import Auth
 from tooli.formats.values import json_or_text
 from tooli.run.clictl.session import Session
 from tooli.run.http import Request, Response, send
-from tooli.run.limits import MASK, SHORTEST_SECRET
+from tooli.run.secrets import MASK, SHORTEST_SECRET
 from tooli.runtime.context import record_dry_action
 
 

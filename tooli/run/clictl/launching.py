@@ -18,8 +18,8 @@ from tooli.formats.words import Word
 from tooli.run.arguments import expanded
 from tooli.run.clictl.credentials import missing
 from tooli.run.clictl.session import Session
-from tooli.run.limits import MASK, is_secret
 from tooli.run.process import BASIC_VARIABLES, environment
+from tooli.run.secrets import MASK, is_secret
 from tooli.runtime.context import record_dry_action
 
 

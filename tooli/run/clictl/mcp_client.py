@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
-from tooli.errors import AuthError, StateError, ToolError, ToolRuntimeError, ToolTimeoutError
+from tooli.errors import AuthError, ToolError, ToolRuntimeError, ToolTimeoutError
 from tooli.extras import require
 from tooli.formats.clictl.model import Action, Spec
 from tooli.formats.words import Word
@@ -19,7 +19,8 @@ from tooli.run.clictl.launching import Launch, permitted, with_variables
 from tooli.run.clictl.requests import build_request
 from tooli.run.clictl.session import Session
 from tooli.run.http import Request
-from tooli.run.limits import excerpt
+from tooli.run.process import cannot_start
+from tooli.run.secrets import excerpt
 from tooli.runtime.context import record_dry_action
 
 if TYPE_CHECKING:
@@ -153,8 +154,7 @@ def _failure(causes: Sequence[BaseException], server: Launch | Request, log: IO[
             f"The MCP server ({name}) did not answer in time.", suggestion="Raise server.timeout."
         )
     if isinstance(cause, OSError) and isinstance(server, Launch):
-        advice = f"Check that {name} is installed and on PATH."
-        return StateError(f"Cannot start {name}: {cause.strerror}.", code="E3020", suggestion=advice)
+        return cannot_start(name, cause)
     log.seek(0)
     last_words = "\n".join(log.read(1_000_000).splitlines()[-10:])
     said = excerpt(f"{cause or type(cause).__name__}\n{last_words}", server.secrets)

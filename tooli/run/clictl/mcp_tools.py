@@ -12,7 +12,7 @@ from tooli.formats.values import program_data
 from tooli.run.clictl import assertions
 from tooli.run.clictl.mcp_client import ask_server, is_local
 from tooli.run.clictl.session import Reply, Session, Values, Words, retried
-from tooli.run.limits import excerpt
+from tooli.run.secrets import excerpt
 from tooli.runtime.check import Mismatch, alternatives
 from tooli.runtime.words import from_words
 

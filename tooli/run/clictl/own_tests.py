@@ -10,17 +10,15 @@ from dataclasses import replace
 from tooli.errors import InputError, ToolError
 from tooli.formats.clictl.completeness import assertion_gap
 from tooli.formats.clictl.model import Action, Options, Spec
-from tooli.formats.paths import find
+from tooli.formats.paths import MISSING, find
 from tooli.formats.values import as_text
 from tooli.run.clictl import assertions
 from tooli.run.clictl.composites import leaves
 from tooli.run.clictl.requests import writes
 from tooli.run.clictl.runner import run_action
 from tooli.run.clictl.session import NO_CONSENT, Reply, Session
-from tooli.run.limits import masked
 from tooli.run.results import TestResult
-
-_MISSING = object()
+from tooli.run.secrets import masked
 
 
 def run_tests(
@@ -111,5 +109,5 @@ def _step_failures(step: Options, reply: Reply | None) -> Iterator[str]:
     if step.get("expect_status", reply.status) != reply.status:
         yield f"The step '{step['id']}' had the status {reply.status}, not {step['expect_status']}."
     for field in step.get("expect_fields", ()):
-        if all(find(data, field, _MISSING) is _MISSING for data in (reply.data, reply.as_received().data)):
+        if all(find(data, field, MISSING) is MISSING for data in (reply.data, reply.as_received().data)):
             yield f"The reply to the step '{step['id']}' has no '{field}'."

@@ -7,16 +7,15 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from tooli.formats.paths import find
+from tooli.formats.paths import MISSING, find
 from tooli.formats.values import json_or_text, shown
 from tooli.run.clictl.credentials import secret
 from tooli.run.clictl.session import Session, Values
-from tooli.run.clictl.templates import Piece, Value, joined
+from tooli.run.clictl.templates import Piece, Value, value_or_text
 
 _REFERENCE = re.compile(r"\$\{([^{}]+)\}|\{\{([^{}]+)\}\}")
 _BARE = re.compile(r"[\s!]*\.?(?:params|steps|env)\.")
 _LITERAL = re.compile(r"""'[^']*'|"[^"]*"|-?[0-9]+(?:\.[0-9]+)?|true|false|null""")
-_UNRESOLVED: Any = object()
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Scope:
         position = 0
         for reference in _REFERENCE.finditer(template):
             expression = (reference[1] or reference[2]).strip()
-            if (value := self._expression(expression)) is not _UNRESOLVED:
+            if (value := self._expression(expression)) is not MISSING:
                 pieces += [
                     template[position : reference.start()],
                     Value(expression.rpartition(".")[2], value),
@@ -53,10 +52,7 @@ class Scope:
             }
         if isinstance(template, list):
             return list(map(self.value, template))
-        if not isinstance(template, str):
-            return template
-        pieces = self.pieces(template)
-        return pieces[0].value if len(pieces) == 1 and isinstance(pieces[0], Value) else joined(pieces)
+        return value_or_text(self.pieces(template)) if isinstance(template, str) else template
 
     def holds(self, condition: str) -> bool:
         """Whether a step's condition lets it run. What leads nowhere counts as false."""
@@ -68,7 +64,7 @@ class Scope:
 
     def _expression(self, text: str) -> Any:
         """Operands joined by `||` and `&&`, which give the operand that decides."""
-        value = _UNRESOLVED
+        value = MISSING
         for alternative in text.split("||"):
             for operand in alternative.split("&&"):
                 if not _is_true(value := self._comparison(operand.strip())):
@@ -82,8 +78,8 @@ class Scope:
         if not rest:
             return self._operand(left)
         sides = [self._operand(side.strip()) for side in (left, rest[1])]
-        first, second = (shown(None if side is _UNRESOLVED else side) for side in sides)
-        is_word = sides[1] is _UNRESOLVED and not _BARE.match(rest[1])
+        first, second = (shown(None if side is MISSING else side) for side in sides)
+        is_word = sides[1] is MISSING and not _BARE.match(rest[1])
         return (first == (rest[1].strip() if is_word else second)) == (rest[0] == "==")
 
     def _operand(self, text: str) -> Any:
@@ -95,14 +91,14 @@ class Scope:
         if root == "env" and path in self.variables:
             return secret(self.session, path) if os.environ.get(path) or self.session.dry_run else None
         if root == "params":
-            return find(self.params, path, _UNRESOLVED)
+            return find(self.params, path, MISSING)
         if root != "steps":
-            return _UNRESOLVED
-        value = find({name: {"output": result} for name, result in self.steps.items()}, path, _UNRESOLVED)
-        return find(self.steps, path, _UNRESOLVED) if value is _UNRESOLVED or path in self.steps else value
+            return MISSING
+        value = find({name: {"output": result} for name, result in self.steps.items()}, path, MISSING)
+        return find(self.steps, path, MISSING) if value is MISSING or path in self.steps else value
 
 
 def _is_true(value: Any) -> bool:
     if isinstance(value, str):
         return value.strip().lower() not in ("", "false")
-    return value is not _UNRESOLVED and value is not False and value not in (None, [], {})
+    return value is not MISSING and value is not False and value not in (None, [], {})

@@ -15,7 +15,7 @@ from tooli.run.clictl.credentials import credentials, secret
 from tooli.run.clictl.session import Session, Values, refusal
 from tooli.run.clictl.templates import Piece, filled
 from tooli.run.http import READ_METHODS, Request
-from tooli.run.limits import MASK
+from tooli.run.secrets import MASK
 
 _BODY_METHODS = ("POST", "PUT", "PATCH")
 

@@ -14,7 +14,7 @@ from tooli.errors import ToolRuntimeError, ToolTimeoutError
 from tooli.extras import require
 from tooli.formats.clictl.model import Action
 from tooli.run import process
-from tooli.run.limits import excerpt
+from tooli.run.secrets import excerpt
 
 MAX_SECONDS = 5
 MAX_MEMORY_BYTES = 256 * 1024 * 1024

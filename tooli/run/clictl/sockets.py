@@ -15,7 +15,8 @@ from tooli.formats.values import json_or_text
 from tooli.run.clictl.session import Reply
 from tooli.run.clictl.transforms.pipeline import transformed
 from tooli.run.http import NetworkError, Request, client
-from tooli.run.limits import MAX_RESULT_BYTES, excerpt, too_large
+from tooli.run.limits import MAX_RESULT_BYTES, too_large
+from tooli.run.secrets import excerpt
 
 DEFAULT_WAIT_SECONDS = 5.0
 

@@ -50,6 +50,12 @@ def joined(pieces: Iterable[Piece], escape: Callable[[str], str] = str) -> str:
     return "".join(texts)
 
 
+def value_or_text(pieces: Iterable[Piece]) -> Any:
+    """A value that stands alone, in its own type. Anything else is joined into text."""
+    present = [piece for piece in pieces if piece != ""]
+    return present[0].value if len(present) == 1 and isinstance(present[0], Value) else joined(present)
+
+
 def filled(
     template: str, values: Mapping[str, Any], syntax: re.Pattern[str] = placeholders.PLAIN
 ) -> list[Piece]:

@@ -18,7 +18,7 @@ from tooli.run.clictl.paging import all_pages, first_page
 from tooli.run.clictl.requests import build_request, writes
 from tooli.run.clictl.session import Reply, Session, Values, retried
 from tooli.run.clictl.templates import Piece
-from tooli.run.limits import excerpt
+from tooli.run.secrets import excerpt
 from tooli.runtime.context import record_dry_action
 
 _TEXT_TYPE = re.compile(r"^$|^text/|json|[/+]xml|yaml|javascript|charset=", re.IGNORECASE)

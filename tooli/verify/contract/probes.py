@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from tooli.errors import InputError, ToolError
-from tooli.run.limits import excerpt
 from tooli.run.process import Completed
 from tooli.runtime.check import Schema, without_null
+from tooli.runtime.params import dashed
 from tooli.sources.tool import Tool
 from tooli.spec import lines
 from tooli.spec.arguments import is_switch, to_values, to_words, word_count
@@ -66,9 +66,8 @@ def check_probe(tool: Tool, probe: Probe, *, timeout: float) -> Check:
     # In front, where a command that passes the rest of its line on still reads it. Never with --yes.
     args = ("--json", *command.name.split(), *probe.call.args)
     verdict = partial(Check, "arguments", lines.label(spec, command), lines.line(spec, *args))
-    with_shared = replace(
-        command, params=lines.all_params(spec, command)
-    )  # A callback may need a secret too.
+    # A callback may need a secret too.
+    with_shared = replace(command, params=lines.all_params(spec, command))
     if (reason := why_not_run(spec, with_shared, probe.call)) or tool.launcher is None:
         return verdict("not run", reason or NO_PROGRAM)
     try:
@@ -102,7 +101,7 @@ def _mistakes(command: CommandSpec, base: Example) -> Iterator[tuple[str, tuple[
         for param in typed:
             if word := bad_word(_item_schema(param)):
                 others = to_words(command.params, {**values, param.name: []})
-                flag = param.flags[0] if param.flags else f"--{param.name.strip('_').replace('_', '-')}"
+                flag = param.flags[0] if param.flags else f"--{dashed(param.name)}"
                 yield mistake, (flag, *[word] * word_count(param), *others)
                 break
 
@@ -125,7 +124,7 @@ def _too_far(schema: Schema) -> str | None:
 
 
 def _refusal_problem(completed: Completed) -> str | None:
-    said = excerpt(f"{completed.stdout}\n{completed.stderr}") or "nothing"
+    said = completed.printed
     if completed.exit_code != InputError.exit_code:
         return f"it should exit with {InputError.exit_code}, but exited with {completed.exit_code}: {said}"
     try:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from tooli.errors import AuthError, InputError
 from tooli.extras import require
-from tooli.run.limits import excerpt
+from tooli.run.secrets import excerpt
 
 Cause = Literal[
     "key refused",

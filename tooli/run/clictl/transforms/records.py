@@ -13,10 +13,9 @@ from typing import Any
 from tooli.errors import ToolRuntimeError
 from tooli.formats.clictl.model import Options
 from tooli.formats.clictl.transforms import COMPARISON
-from tooli.formats.paths import MissingKeyError, find, follow, parse_path
+from tooli.formats.paths import MISSING, MissingKeyError, find, follow, parse_path
 from tooli.formats.values import as_text, shown
 
-_MISSING = object()
 _OPERATORS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -67,7 +66,7 @@ def select(data: Any, fields: list[str]) -> Any:
     """Only these fields. `a.b` becomes the key `"a.b"`, and a missing one vanishes."""
 
     def chosen(item: dict[str, Any]) -> dict[str, Any]:
-        return {field: value for field in fields if (value := find(item, field, _MISSING)) is not _MISSING}
+        return {field: value for field in fields if (value := find(item, field, MISSING)) is not MISSING}
 
     return each_object(data, chosen) if fields else data
 
