@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
+import sys
 from importlib.util import find_spec
 
 from tooli.errors import StateError
@@ -34,10 +35,19 @@ def requirement(*extras: str) -> str:
     return f"{name} @ {origin() or Path(__file__).parent.parent.as_uri()}"
 
 
+def install_command(extra: str) -> str:
+    """The command that adds an extra to this environment, which need not be the shell's active one."""
+    import shutil
+
+    if find_spec("pip") is None and shutil.which("uv"):
+        return shlex.join(["uv", "pip", "install", "--python", sys.executable, requirement(extra)])
+    return shlex.join([sys.executable, "-m", "pip", "install", requirement(extra)])
+
+
 def require(extra: str, *modules: str) -> None:
     """Fail with the install command unless `modules`, which `extra` provides, can be imported."""
     if missing := [module for module in modules if find_spec(module) is None]:
-        command = f"pip install {shlex.quote(requirement(extra))}"
+        command = install_command(extra)
         raise StateError(
             f"This needs tooli's '{extra}' extra ({missing[0]} is not installed): {command}",
             code="E3090",

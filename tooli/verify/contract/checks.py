@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from tooli import ANY
-from tooli.extras import requirement
+from tooli.extras import install_command
 from tooli.sources.tool import Tool
 from tooli.spec import lines
 from tooli.spec.model import CommandSpec, Schema, ToolSpec
@@ -42,7 +42,7 @@ def _check_schemas(spec: ToolSpec, command: CommandSpec) -> Check:
     if problems := problems or list(_misfit_results(spec, command)):
         return verdict("failed", "\n".join(problems))
     if not can_validate:
-        return verdict("not run", f"the metaschema comes with: pip install '{requirement('eval')}'")
+        return verdict("not run", f"the metaschema comes with: {install_command('eval')}")
     return verdict("passed")
 
 
