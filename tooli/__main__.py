@@ -1,3 +1,5 @@
+"""`python -m tooli`."""
+
 from tooli.cli.app import app
 
 app()

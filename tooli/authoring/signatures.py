@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tooli.authoring.hints import Hints
 from tooli.render.types import choices
 from tooli.render.values import compact_json
+from tooli.runtime.check import alternatives
 from tooli.spec import lines, schemas
 from tooli.spec.model import CommandSpec, ParamSpec, Schema, ToolSpec
 from tooli.spec.text import first_sentence, shorten
@@ -45,9 +46,7 @@ def _parameter(spec: ToolSpec, param: ParamSpec) -> str:
 
     if param.stdin:
         return f"{name}:stdin_or_path"
-    kind = (
-        "path" if param.secret and param.flags else _type(schemas.without_null(schemas.expand(param.schema)))
-    )
+    kind = "path" if param.secret and param.flags else _type(schemas.value_schema(param))
     if param.required:
         return f"{name}:{kind}"
     default = param.schema.get("default", ...)
@@ -57,7 +56,7 @@ def _parameter(spec: ToolSpec, param: ParamSpec) -> str:
 
 
 def _type(schema: Schema, depth: int = 0) -> str:
-    members = (_member(member, depth) for member in schemas.alternatives(schema))
+    members = (_member(member, depth) for member in alternatives(schema))
     return "|".join(dict.fromkeys(members))
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from tooli.errors import InputError
 from tooli.files import read_text
+from tooli.runtime.check import format_path
 
 MAX_BYTES = 2 * 1024 * 1024
 MAX_DEPTH = 64
@@ -60,11 +61,6 @@ def problems_of(file: Path, find: Callable[[], list[Problem]]) -> list[Problem]:
         return error.problems
     except InputError as error:
         return [Problem(file, 1, "", error.message)]
-
-
-def format_path(path: KeyPath) -> str:
-    """`("actions", 0, "name")` as `actions[0].name`."""
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")
 
 
 @dataclass

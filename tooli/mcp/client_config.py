@@ -62,8 +62,7 @@ def _python_line(app: Tooli, target: str | None) -> tuple[list[str], Address]:
             f"Cannot tell how {app.title} is started: it is no installed script, and no module names it.",
             suggestion="Assign the app to a name at the top of its module.",
         )
-    reference = ":".join(filter(None, [address.file or address.module, address.attribute]))
-    return [*_TOOLI, *_SERVE, reference], address
+    return [*_TOOLI, *_SERVE, address.as_target(address.file or address.module)], address
 
 
 def _folder_of_package(address: Address) -> list[str]:

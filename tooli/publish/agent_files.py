@@ -1,6 +1,5 @@
 """The files that a site publishes for agents, whichever program builds its pages."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
@@ -11,6 +10,7 @@ from tooli.publish.packages import Package, package_of, read_package
 from tooli.render import documents
 from tooli.spec import manifest
 from tooli.spec.model import ToolSpec
+from tooli.spec.stored import json_text
 
 INDEX = ".well-known/agent-skills/index.json"
 INDEX_SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
@@ -59,6 +59,5 @@ def _published_skills(packages: list[Package]) -> dict[str, bytes]:
             }
         )
     if entries:
-        index = json.dumps({"$schema": INDEX_SCHEMA, "skills": entries}, indent=2, ensure_ascii=False)
-        files[INDEX] = f"{index}\n".encode()
+        files[INDEX] = json_text({"$schema": INDEX_SCHEMA, "skills": entries}).encode()
     return files

@@ -24,7 +24,7 @@ def marker_for(tool: str | Tooli, overlay: Path | None, name: str | None) -> Mar
 def _reference_to(app: Tooli) -> str:
     address, _ = running_address(app, app.module)
     place = address.file if address.file and "site-packages" not in address.file else address.module
-    return f"{place}:{address.attribute}" if address.attribute else place
+    return address.as_target(place)
 
 
 def _portable(reference: str) -> str:

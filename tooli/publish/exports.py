@@ -15,6 +15,7 @@ from tooli.runtime.route import commands
 from tooli.runtime.schemas import input_schema
 from tooli.sources.address import address_of, data_path
 from tooli.sources.loading import import_app, load_one
+from tooli.sources.project import is_installed
 from tooli.sources.tool import Launcher, Target, Tool
 from tooli.spec import manifest
 
@@ -78,8 +79,8 @@ def _as_aitool(tool: Tool, target: Target, folder: Path) -> Export:
     if path := data_path(target):
         reference = f"./{from_folder(path)}"
     elif (address := address_of(target)).file:
-        reference = ":".join(filter(None, [f"./{from_folder(address.file)}", address.attribute]))
-    elif tool.app_file and not {"site-packages", "dist-packages"} & set(tool.app_file.parts):
+        reference = address.as_target(f"./{from_folder(address.file)}")
+    elif tool.app_file and not is_installed(tool.app_file):
         module = tool.app_file.parent if tool.app_file.stem == "__init__" else tool.app_file.with_suffix("")
         names = tuple(address.module.split("."))
         if module.parts[-len(names) :] == names:  # Otherwise the target is an installed script.

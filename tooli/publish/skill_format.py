@@ -7,11 +7,10 @@ from typing import Any
 import yaml
 
 from tooli.errors import InputError
+from tooli.render.frontmatter import MAX_DESCRIPTION, MAX_NAME
 
 FRONTMATTER = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
-MAX_NAME = 64
-MAX_DESCRIPTION = 1024
 
 
 def read_frontmatter(text: str, place: str = "SKILL.md") -> dict[str, Any]:

@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any
 
 from tooli.render.values import compact_json
+from tooli.runtime.check import alternatives
 from tooli.spec import schemas
 from tooli.spec.model import Schema
 
@@ -25,7 +26,7 @@ _MAX_SHAPE_FIELDS = 20
 
 def type_name(schema: Schema) -> str:
     """A few words for the type, such as `list of path` or `integer or string`."""
-    return " or ".join(dict.fromkeys(map(_member_name, schemas.alternatives(schema))))
+    return " or ".join(dict.fromkeys(map(_member_name, alternatives(schema))))
 
 
 def _member_name(schema: Schema) -> str:
@@ -41,7 +42,7 @@ def _member_name(schema: Schema) -> str:
 def choices(schema: Schema) -> list[Any]:
     """The only values allowed, for the value or for each of its items; none if others are allowed too."""
     allowed: list[Any] = []
-    for member in schemas.alternatives(schemas.row_of(schema) or schema):
+    for member in alternatives(schemas.row_of(schema) or schema):
         if "enum" in member or "const" in member:
             allowed += member["enum"] if "enum" in member else [member["const"]]
         elif member.get("type") != "null":
@@ -82,7 +83,7 @@ def _number(value: Any) -> str:
 
 def shape(schema: Schema, depth: int = 0) -> str:
     """A structure on one line, such as `[{path: string, size?: integer}]`."""
-    members = schemas.alternatives(schema)
+    members = alternatives(schema)
     if len(members) > 1:
         return " or ".join(dict.fromkeys(shape(member, depth) for member in members))
     schema = members[0]

@@ -7,7 +7,7 @@ longer to import than a whole call may last.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tooli.errors import did_you_mean, nearest
@@ -56,12 +56,16 @@ class Mismatch(ValueError):
         self.fix = fix
 
     def __str__(self) -> str:
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        return f"{place.removeprefix('.')}: {self.problem}" if place else self.problem
+        return f"{format_path(self.path)}: {self.problem}" if self.path else self.problem
 
     def under(self, step: str | int) -> Mismatch:
         """The same mismatch, as seen from the enclosing list or object."""
         return Mismatch(self.problem, step, *self.path, fix=self.fix)
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    """`("actions", 0, "name")` as `actions[0].name`."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).removeprefix(".")
 
 
 def expected(what: str, value: object) -> Mismatch:
@@ -94,9 +98,11 @@ def fits(value: Any, schema: Schema, definitions: Schema | None = None) -> bool:
 
 
 def alternatives(schema: Schema) -> list[Schema]:
-    """The members of a union, or the schema alone."""
+    """The members of a union, or the schema alone. A member that is only `true` is the empty schema."""
     if members := schema.get("anyOf") or schema.get("oneOf"):
-        return [each for member in members for each in alternatives(member)]
+        return [
+            each for member in members for each in alternatives(member if isinstance(member, dict) else {})
+        ]
     if isinstance(schema.get("type"), list):
         return [{**schema, "type": name} for name in schema["type"]]
     return [schema]

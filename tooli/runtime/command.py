@@ -16,7 +16,8 @@ from tooli.runtime.types import STREAMS, TypeCompiler, unwrap
 if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
-_RESERVED_FLAGS = ("--json", "--help", "--schema")
+RESERVED_FLAGS = ("--json", "--help", "--schema")
+"""No parameter can take these over, nor any flag that starts with `--agent-`."""
 
 
 def command(**options: Unpack[CommandOptions]) -> Callable[[Function], Function]:
@@ -170,6 +171,6 @@ class Command:
 
 def _unreserved(param: Param) -> Param:
     for flag in () if param.positional else param.flags:
-        if flag in _RESERVED_FLAGS or flag.startswith("--agent-"):
+        if flag in RESERVED_FLAGS or flag.startswith("--agent-"):
             raise TypeError(f"{flag} is reserved; give it another flag with Option(...)")
     return param

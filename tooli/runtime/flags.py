@@ -17,7 +17,7 @@ def _flag(schema: dict[str, Any], *flags: str, help: str, metavar: str = "") -> 
     return Param(name, schema, flags=flags, default=ABSENT, help=help, metavar=metavar)
 
 
-_ALL = (
+GLOBAL_PARAMS = (
     _switch("--json", help="Print one JSON envelope."),
     _switch("--jsonl", help="Print one JSON row per line, as each is produced."),
     _switch("--text", help="Print for people."),
@@ -40,7 +40,7 @@ _ALL = (
     _switch("--verified", help="With --agent-bootstrap, run the examples first."),
     _switch("--agent-manifest", help="Print the tool's description as JSON."),
 )
-GLOBAL_FLAGS = {param.name: param for param in _ALL}
+GLOBAL_FLAGS = {param.name: param for param in GLOBAL_PARAMS}
 MODES = ("json", "jsonl", "text", "plain", "csv")
 QUESTIONS = ("help", "version", "schema", "help_agent", "agent_bootstrap", "agent_manifest")
 """These ask about the app instead of running it."""
@@ -64,4 +64,4 @@ def useful_flags(route: Route) -> list[Param]:
     }
     shared = {command.own_switch("yes"), command.own_switch("dry_run")}
     taken = {flag for param in route.params if param not in shared for flag in param.flags}
-    return [param for param in _ALL if useful.get(param.name, True) and param.flags[0] not in taken]
+    return [param for param in GLOBAL_PARAMS if useful.get(param.name, True) and param.flags[0] not in taken]

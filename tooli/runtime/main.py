@@ -16,7 +16,7 @@ from tooli.errors import (
 )
 from tooli.runtime.app import Tooli
 from tooli.runtime.check import Mismatch
-from tooli.runtime.flags import GLOBAL_FLAGS, MODES, QUESTIONS
+from tooli.runtime.flags import GLOBAL_PARAMS, MODES, QUESTIONS
 from tooli.runtime.invoke import invoke, meta_of
 from tooli.runtime.outcome import Outcome
 from tooli.runtime.params import Param
@@ -121,7 +121,7 @@ def request_of(line: CommandLine) -> Request:
     request.line = line.with_flag
     for param, words in line.words_by_param().items():
         try:
-            if GLOBAL_FLAGS.get(param.name) is param:
+            if param in GLOBAL_PARAMS:
                 request.set_control(param.name, from_word(words[-1], param.schema))
             elif param.stdin or param.secret:
                 request.files[param] = words[-1]

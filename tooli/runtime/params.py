@@ -11,9 +11,9 @@ from tooli.runtime.markers import ParamOptions
 from tooli.runtime.types import ValueType
 from tooli.runtime.words import is_mapping, words_per_value
 
-REQUIRED: Any = type("Required", (), {})()
+REQUIRED: Any = object()
 """The default of a parameter that has none."""
-ABSENT: Any = type("Absent", (), {})()
+ABSENT: Any = object()
 """The default of a parameter that the function does not receive unless it is given."""
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from tooli.errors import ToolError
 from tooli.runtime.app import Tooli
-from tooli.runtime.flags import GLOBAL_FLAGS, QUESTIONS
+from tooli.runtime.command import RESERVED_FLAGS
+from tooli.runtime.flags import GLOBAL_PARAMS, QUESTIONS
 from tooli.runtime.params import Param
 from tooli.runtime.route import Route
 
@@ -19,9 +20,9 @@ def spellings(params: Sequence[Param]) -> Flags:
     return {flag: param for param in ordered for flag in (*param.negative_flags, *param.flags)}
 
 
-_GLOBAL_SPELLINGS = spellings(list(GLOBAL_FLAGS.values()))
-_SHORT_FORMS = {param.flags[1]: param.flags[0] for param in GLOBAL_FLAGS.values() if param.flags[1:]}
-_RESERVED = {flag: _GLOBAL_SPELLINGS[flag] for flag in ("--json", "--help", "--schema")}
+GLOBAL_SPELLINGS = spellings(GLOBAL_PARAMS)
+_SHORT_FORMS = {param.flags[1]: param.flags[0] for param in GLOBAL_PARAMS if param.flags[1:]}
+_RESERVED = {flag: GLOBAL_SPELLINGS[flag] for flag in RESERVED_FLAGS}
 
 
 class CommandLine:
@@ -42,7 +43,7 @@ class CommandLine:
         self.error: ToolError | None = None
         self.awaiting: Param | None = None
         self.named_route = self.route
-        self.flags = _GLOBAL_SPELLINGS
+        self.flags = GLOBAL_SPELLINGS
         self._position = 0
         self._only_values = False
         try:
@@ -52,7 +53,7 @@ class CommandLine:
                 self._read_command()
         except ToolError as error:
             self.error = self.error or error
-            self.flags = _GLOBAL_SPELLINGS
+            self.flags = GLOBAL_SPELLINGS
             while self._next_value() is not None:
                 pass
 
@@ -67,7 +68,7 @@ class CommandLine:
 
     def last_of(self, names: Sequence[str]) -> str | None:
         """Which of these global flags was given last."""
-        used = (param.name for param, _, _ in reversed(self.given) if GLOBAL_FLAGS.get(param.name) is param)
+        used = (param.name for param, _, _ in reversed(self.given) if param in GLOBAL_PARAMS)
         return next((name for name in used if name in names), None)
 
     def with_flag(self, flag: str) -> str:
@@ -120,7 +121,7 @@ class CommandLine:
         shorts = {
             short: own[long] for short, long in _SHORT_FORMS.items() if long in own and not own[long].arity
         }
-        self.flags = {**_GLOBAL_SPELLINGS, **shorts, **own, **_RESERVED}
+        self.flags = {**GLOBAL_SPELLINGS, **shorts, **own, **_RESERVED}
 
     def _read_command(self) -> None:
         command = self.route.command
@@ -142,12 +143,12 @@ class CommandLine:
         """A global flag before the command goes to the command's own parameter of that spelling."""
         for index, (param, flag, words) in enumerate(self.given):
             own = self.flags.get(flag, param)
-            if GLOBAL_FLAGS.get(param.name) is param and own.arity == param.arity:
+            if param in GLOBAL_PARAMS and own.arity == param.arity:
                 self.given[index] = (own, flag, words)
 
     def _take_rest(self) -> list[str]:
         """The unread words, after the global flags so far, which are meant for the same program."""
-        passed = [use for use in self.given if GLOBAL_FLAGS.get(use[0].name) is use[0]]
+        passed = [use for use in self.given if use[0] in GLOBAL_PARAMS]
         self.given = [use for use in self.given if use not in passed or use[0].name in ("json", *QUESTIONS)]
         rest, self._position = self.words[self._position :], len(self.words)
         return [*(word for _, flag, words in passed for word in (flag, *words)), *rest]

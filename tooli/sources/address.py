@@ -35,9 +35,13 @@ class Address:
         """Whether it may as well be the name of an installed script."""
         return not (self.attribute or self.file)
 
+    def as_target(self, place: str) -> str:
+        """`place:attribute`, where `place` is some spelling of the module or of its file."""
+        return f"{place}:{self.attribute}" if self.attribute else place
+
     def __str__(self) -> str:
         place = Path(self.file).name if self.file else self.module
-        return self.script or (f"{place}:{self.attribute}" if self.attribute else place)
+        return self.script or self.as_target(place)
 
 
 def data_path(target: Target) -> Path | None:

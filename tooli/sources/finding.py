@@ -149,7 +149,7 @@ def _parts(app: Any) -> list[object]:
         case "typer":
             return [group.typer_instance for group in app.registered_groups]
         case "argparse":
-            return [
-                part for action in app._actions for part in getattr(action, "_name_parser_map", {}).values()
-            ]
+            from tooli.sources.frameworks.argparse_tree import subcommands
+
+            return list(commands.choices.values()) if (commands := subcommands(app)) else []
     return []

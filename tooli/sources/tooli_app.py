@@ -11,7 +11,7 @@ from tooli.runtime.built_ins import built_ins
 from tooli.runtime.check import Mismatch, Schema, check, without_null
 from tooli.runtime.command import Command
 from tooli.runtime.docstring import parse_docstring
-from tooli.runtime.flags import GLOBAL_FLAGS, QUESTIONS, useful_flags
+from tooli.runtime.flags import GLOBAL_FLAGS, GLOBAL_PARAMS, QUESTIONS, useful_flags
 from tooli.runtime.invoke import refuse_useless_controls
 from tooli.runtime.main import value_of
 from tooli.runtime.markers import PipeContract
@@ -94,7 +94,7 @@ def check_line(app: Tooli, args: Sequence[str]) -> None:
     for param in line.route.params:
         if param.required and not (param in given or param.envvar or param.stdin):
             raise missing_value(param, line.route)
-    refuse_useless_controls(command, {param.name for param in given if GLOBAL_FLAGS.get(param.name) is param})
+    refuse_useless_controls(command, {param.name for param in given if param in GLOBAL_PARAMS})
 
 
 def _check_value(param: Param, words: list[str]) -> None:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+from tooli.runtime.words import from_words
 from tooli.spec.model import CommandSpec, ParamSpec
 from tooli.spec.shell import Placeholder
 
@@ -99,6 +101,15 @@ def to_values(command: CommandSpec, args: Sequence[str]) -> Values | None:
             count = param.arity if isinstance(param.arity, int) and not param.repeated else len(positionals)
             values[param.name], positionals = [tuple(positionals[:count])], positionals[count:]
     return None if positionals else values
+
+
+def json_value(param: ParamSpec, words: Sequence[str]) -> Any:
+    """The value of every word that was given for a parameter. Raises `Mismatch`."""
+    if param.kind == "count":
+        return len(words)
+    if param.kind == "flag":
+        return words[-1] not in param.negative_flags
+    return from_words(words, param.schema)
 
 
 def _spellings(param: ParamSpec) -> tuple[str, ...]:

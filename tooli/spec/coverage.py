@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from tooli.runtime.check import alternatives
 from tooli.spec import schemas
 from tooli.spec.model import Behavior, CommandSpec, Schema, ToolSpec
 
@@ -89,7 +90,7 @@ def _is_telling(schema: Schema | None) -> bool:
     """Whether a reader learns the result's shape from it, which a bare `dict` or `list` does not tell."""
     if not schema:
         return False
-    return all(map(_member_is_telling, schemas.alternatives(schema)))
+    return all(map(_member_is_telling, alternatives(schema)))
 
 
 def _member_is_telling(schema: Schema) -> bool:

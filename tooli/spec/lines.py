@@ -68,7 +68,7 @@ def given_flags(command: CommandSpec, args: Sequence[str]) -> set[str]:
         if param.name not in ("yes", "dry_run")
         for flag in (*param.flags, *param.negative_flags)
     }
-    return {word.partition("=")[0] for word in args[: _end_of_options(args)]} - own
+    return {word.partition("=")[0] for word in args[: end_of_options(args)]} - own
 
 
 def confirmation(command: CommandSpec, args: Sequence[str]) -> tuple[str, ...]:
@@ -85,7 +85,7 @@ def output_flag(command: CommandSpec, args: Sequence[str]) -> str | None:
 
 def with_flags(args: Sequence[str], *flags: str) -> tuple[str, ...]:
     """`args` and then `flags`, which go before a `--` so that they stay flags."""
-    end = _end_of_options(args)
+    end = end_of_options(args)
     return (*args[:end], *flags, *args[end:])
 
 
@@ -201,5 +201,6 @@ def _shell_lines(spec: ToolSpec, text: str, where: str) -> Iterator[PrintedLine]
         yield PrintedLine(where, call.words[len(spec.program) :], text[call.spans[0][0] : call.spans[-1][1]])
 
 
-def _end_of_options(args: Sequence[str]) -> int:
+def end_of_options(args: Sequence[str]) -> int:
+    """The index of a `--`, after which no word is a flag; else the number of words."""
     return args.index("--") if "--" in args else len(args)

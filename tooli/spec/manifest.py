@@ -10,6 +10,7 @@ from typing import Any
 from tooli.errors import InputError, did_you_mean
 from tooli.files import read_bytes, read_text
 from tooli.spec.model import ToolSpec
+from tooli.spec.stored import json_text, parse_json
 
 FORMAT_VERSION = 1
 _OPENING = re.compile(rb'[^"]*"format_version":\s*\d+,\s*"name"')
@@ -25,7 +26,7 @@ def to_dict(spec: ToolSpec) -> dict[str, Any]:
 
 def dumps(spec: ToolSpec) -> str:
     """The text of a manifest file."""
-    return json.dumps(to_dict(spec), indent=2, ensure_ascii=False) + "\n"
+    return json_text(to_dict(spec))
 
 
 def schema() -> dict[str, Any]:
@@ -52,7 +53,7 @@ def read(path: Path) -> ToolSpec:
     from pydantic import TypeAdapter, ValidationError
 
     text = read_text(path)
-    _check_version(_parse(text, path), path)
+    _check_version(parse_json(text, path, _SAVE_AGAIN), path)
     try:
         spec = TypeAdapter(ToolSpec).validate_json(text, strict=True)
     except ValidationError as error:
@@ -86,15 +87,6 @@ def _defaults(model: type) -> dict[str, Any]:
         field.name: field.default if field.default_factory is MISSING else field.default_factory()
         for field in fields(model)
     }
-
-
-def _parse(text: str, path: Path) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}.", suggestion=_SAVE_AGAIN) from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}: a value is too long or too deep.", suggestion=_SAVE_AGAIN) from error
 
 
 def _check_version(document: Any, path: Path) -> None:

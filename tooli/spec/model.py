@@ -6,10 +6,12 @@ These are dataclasses because importing pydantic would double the time of `--age
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Schema = dict[str, Any]
 Audience = Literal["human", "skill", "claude", "llms"]
+Trait = Literal["read_only", "idempotent", "destructive", "open_world"]
+TRAITS: tuple[str, ...] = get_args(Trait)
 PipeFormat = Literal["json", "jsonl", "csv", "text"]
 
 
@@ -51,6 +53,11 @@ class Behavior:
     idempotent: bool | None = None
     destructive: bool | None = None
     open_world: bool | None = None
+
+    @property
+    def traits(self) -> list[str]:
+        """The names of those that are known to hold."""
+        return [trait for trait in TRAITS if getattr(self, trait)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tooli.runtime.check import alternatives, without_null
 from tooli.spec.model import ParamSpec, Schema
 
 _MAX_DEPTH = 6
@@ -26,11 +27,9 @@ class _Expander:
             return node
         own = {key: self.expand(value, trail) for key, value in node.items() if key not in ("$defs", "$ref")}
         reference = node.get("$ref")
-        return (
-            {**self._target(reference.rpartition("/")[2], trail), **own}
-            if isinstance(reference, str)
-            else own
-        )
+        if not isinstance(reference, str):
+            return own
+        return {**self._target(reference.rpartition("/")[2], trail), **own}
 
     def _target(self, name: str, trail: tuple[str, ...]) -> Schema:
         if name in trail or len(trail) > _MAX_DEPTH or name not in self._definitions:
@@ -45,26 +44,10 @@ def as_schema(value: object) -> Schema:
     return value if isinstance(value, dict) else {}
 
 
-def alternatives(schema: Schema) -> list[Schema]:
-    """The members of a union, or the schema itself."""
-    if members := schema.get("anyOf") or schema.get("oneOf"):
-        return [each for member in members for each in alternatives(as_schema(member))]
-    if isinstance(schema.get("type"), list):
-        return [{**schema, "type": name} for name in schema["type"]]
-    return [schema]
-
-
-def without_null(schema: Schema) -> Schema:
-    """The schema of an optional value when it is given."""
-    if isinstance(schema.get("type"), str):
-        return schema
-    members = [member for member in alternatives(schema) if member.get("type") != "null"]
-    return members[0] if len(members) == 1 else schema
-
-
 def value_schema(param: ParamSpec) -> Schema:
     """The schema of what is given for a parameter."""
-    return without_null(expand(param.schema))
+    schema = expand(param.schema)
+    return schema if isinstance(schema.get("type"), str) else without_null(schema)
 
 
 def properties(schema: Schema) -> dict[str, Schema]:
@@ -77,7 +60,7 @@ def row_of(schema: Schema) -> Schema | None:
     return as_schema(schema.get("items")) if schema.get("type") == "array" else None
 
 
-def fits(given: Schema, wanted: Schema) -> bool:
+def always_fits(given: Schema, wanted: Schema) -> bool:
     """Whether every value that matches `given` is sure to match `wanted`."""
     return all(
         any(_member_fits(member, candidate) for candidate in alternatives(wanted))
@@ -94,7 +77,7 @@ def _member_fits(given: Schema, wanted: Schema) -> bool:
         constraints.remove("format")  # Any text is a path.
     if any(given.get(keyword) != wanted[keyword] for keyword in constraints):
         return False
-    if "items" in wanted and not fits(as_schema(given.get("items")), as_schema(wanted["items"])):
+    if "items" in wanted and not always_fits(as_schema(given.get("items")), as_schema(wanted["items"])):
         return False
     return _fields_fit(given, wanted)
 
@@ -105,4 +88,4 @@ def _fields_fit(given: Schema, wanted: Schema) -> bool:
         return False
     if set(wanted.get("required", ())) - have.keys():
         return False
-    return all(fits(have[name], want[name]) for name in have.keys() & want.keys())
+    return all(always_fits(have[name], want[name]) for name in have.keys() & want.keys())

@@ -9,6 +9,7 @@ from typing import Any
 from tooli.errors import InputError
 from tooli.files import MAX_FILE_BYTES, read_text, write_atomically
 from tooli.spec.model import CommandSpec, Example, Output, ToolSpec
+from tooli.spec.stored import json_text, parse_json
 
 FORMAT_VERSION = 1
 _MAX_STEM = 50
@@ -40,7 +41,7 @@ def takes_snapshot(example: Example) -> bool:
 
 def with_snapshots(spec: ToolSpec, path: Path | None) -> ToolSpec:
     """The spec, showing what the file holds for its examples. A missing file holds nothing."""
-    return with_outputs(spec, read_snapshots(path)) if path and path.exists() else spec
+    return with_outputs(spec, _read_snapshots(path)) if path and path.exists() else spec
 
 
 def with_outputs(spec: ToolSpec, snapshots: Snapshots) -> ToolSpec:
@@ -61,16 +62,9 @@ def with_outputs(spec: ToolSpec, snapshots: Snapshots) -> ToolSpec:
     return replace(spec, commands=tuple(commands))
 
 
-def read_snapshots(path: Path) -> Snapshots:
+def _read_snapshots(path: Path) -> Snapshots:
     """Everything in a snapshot file, stale entries included."""
-    try:
-        document = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}:{error.lineno}: not JSON: {error.msg}.", suggestion=_RECORD_AGAIN
-        ) from error
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"{path}: a value is too long or too deep.", suggestion=_RECORD_AGAIN) from error
+    document = parse_json(read_text(path), path, _RECORD_AGAIN)
 
     match document:
         case {"format_version": int(version)} if version > FORMAT_VERSION:
@@ -106,7 +100,7 @@ def write_snapshots(spec: ToolSpec, path: Path) -> None:
     ]
     document = {"format_version": FORMAT_VERSION, "snapshots": entries}
     # A stray surrogate comes out as the escape that JSON has for it.
-    content = f"{json.dumps(document, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+    content = json_text(document).encode(errors="backslashreplace")
     if len(content) > MAX_FILE_BYTES:
         raise InputError(
             f"The snapshots for {path} are larger than the limit of {MAX_FILE_BYTES:,} bytes.",

@@ -59,7 +59,7 @@ def _pipes(spec: ToolSpec, commands: list[CommandSpec]) -> Iterator[Workflow]:
         matches = [
             (writer, _aptness(writer, row, wanted))
             for writer, row in candidates
-            if writer is not reader and schemas.fits(row, wanted)
+            if writer is not reader and schemas.always_fits(row, wanted)
         ]
         if matches:
             best, _ = max(matches, key=itemgetter(1))
@@ -172,9 +172,9 @@ def _default(param: ParamSpec) -> object:
 def _takes_same_words(ours: ParamSpec, other: ParamSpec) -> bool:
     if ours.kind == "flag" and ours.flags != other.flags:
         return False
-    return schemas.fits(schemas.value_schema(other), schemas.value_schema(ours)) and not (
-        ours.stdin or other.stdin
-    )
+    if ours.stdin or other.stdin:
+        return False
+    return schemas.always_fits(schemas.value_schema(other), schemas.value_schema(ours))
 
 
 def _kinship(viewer: CommandSpec, action: CommandSpec) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from tooli.spec.lines import end_of_options
 from tooli.spec.model import CommandSpec, Example, ToolSpec
 
 
@@ -23,12 +24,12 @@ def why_not_run(spec: ToolSpec, command: CommandSpec, example: Example) -> str |
 
 def _is_dry_run(command: CommandSpec, args: Sequence[str]) -> bool:
     """Whether a call is sure to be a dry run that the command supports."""
-    words = args[: args.index("--")] if "--" in args else args
+    words = args[: end_of_options(args)]
     if not command.supports_dry_run or "--dry-run" not in words:
         return False
     # After an option that wants a value, the word may be that value. A later spelling may turn it off again.
     wants_value = {flag for param in command.params if param.kind == "option" for flag in param.flags}
-    previous = [*words[: words.index("--dry-run")]][-1:]
+    previous = words[: words.index("--dry-run")][-1:]
     turned_off = any(word.replace("_", "-").startswith(("--no-dry-run", "--dry-run=")) for word in words)
     return not turned_off and not wants_value.intersection(word.replace("_", "-") for word in previous)
 

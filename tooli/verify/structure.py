@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 from tooli.errors import InputError
 from tooli.publish.skill_format import FRONTMATTER, KEYS, identity_problems, read_frontmatter
 from tooli.render import documents
+from tooli.render.skill import MAX_LINES, MAX_TOKENS
 from tooli.runtime.tokens import estimate_skill_tokens
 from tooli.spec.model import ToolSpec
 from tooli.verify.report import Check, Status
 
-MAX_LINES = 500
-MAX_TOKENS = 5000
+_MAX_TOKENS = MAX_TOKENS["generic"]
 
 # Claude Code runs these as shell commands when it loads a skill, also from inside a code block.
 _RUN_ON_LOAD = re.compile(r"(?:^|\s)!`|^[ \t]*(?:```|~~~)[`~]*[ \t]*![ \t]*$", re.MULTILINE)
@@ -36,8 +36,8 @@ def skill_problems(files: Mapping[str, str]) -> Iterator[str]:
     body = text[block.end() :] if (block := FRONTMATTER.match(text)) else text
     if (count := text.count("\n")) > MAX_LINES:
         yield f"it has {count:,} lines, and the limit is {MAX_LINES}"
-    if (tokens := estimate_skill_tokens(body)) > MAX_TOKENS:
-        yield f"it has about {tokens:,} tokens, and the limit is {MAX_TOKENS:,}"
+    if (tokens := estimate_skill_tokens(body)) > _MAX_TOKENS:
+        yield f"it has about {tokens:,} tokens, and the limit is {_MAX_TOKENS:,}"
     if found := _RUN_ON_LOAD.search(body):
         yield f"Claude Code would run a command when it loads {body[found.start() :][:40].strip()!r}"
     for link in _links(body):

@@ -1,6 +1,5 @@
 """Writes aitool.json files: a starter, and the commands of a tooli app."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,12 +9,11 @@ from tooli.formats.aitool.model import EXPORT_KEY, FORMAT_VERSION, SUFFIX, Secti
 from tooli.formats.categories import CATEGORIES
 from tooli.formats.values import present
 from tooli.runtime.check import Mismatch
-from tooli.runtime.words import from_words
-from tooli.spec.arguments import to_values
+from tooli.spec.arguments import json_value, to_values
 from tooli.spec.model import CommandSpec, Example, Schema, ToolSpec
+from tooli.spec.stored import json_text
 from tooli.spec.text import listing, sentence, shorten, slug
 
-_TRAITS = ("read_only", "idempotent", "destructive", "open_world")
 _BRIDGE = '''\
 """The functions that the aitool.json files in this folder name. `tooli export` writes this file."""
 
@@ -80,7 +78,7 @@ def starter(name: str, category: str) -> tuple[str, str]:
             ]
         },
     }
-    return tool + SUFFIX, _text(data)
+    return tool + SUFFIX, json_text(data)
 
 
 def export(spec: ToolSpec, inputs: Mapping[str, Schema], target: str, root: str) -> Export:
@@ -102,7 +100,7 @@ def export(spec: ToolSpec, inputs: Mapping[str, Schema], target: str, root: str)
         function = f"call_{name}"
         endpoint = {"type": "python_function", "module": module, "function": function}
         data = _definition(spec, command, name, endpoint, inputs[command.name])
-        result.files[name + SUFFIX] = _text(data)
+        result.files[name + SUFFIX] = json_text(data)
         bridge += f"{function} = _command({command.name!r})\n"
         if left_out := len(command.examples) - len(data["examples"]):
             result.losses.append(
@@ -165,7 +163,7 @@ def _definition(
         EXPORT_KEY: {
             "written_by": "tooli export",
             "format_version": 1,
-            "annotations": [trait for trait in _TRAITS if getattr(behavior, trait)],
+            "annotations": behavior.traits,
         },
     }
 
@@ -183,13 +181,8 @@ def _example(command: CommandSpec, example: Example) -> Section | None:
         given = [word for use in words[param.name] for word in use]
         if param.stdin or param.secret:
             return None
-        if param.kind in ("flag", "count"):
-            values[param.name] = (
-                len(given) if param.kind == "count" else given[-1] not in param.negative_flags
-            )
-            continue
         try:
-            values[param.name] = from_words(given, param.schema)
+            values[param.name] = json_value(param, given)
         except Mismatch:  # A placeholder.
             return None
     return {**present(description=example.description), "input": values, "output": output.value}
@@ -228,7 +221,3 @@ def _losses(spec: ToolSpec) -> list[str]:
 def _version(spec: ToolSpec) -> str:
     found = re.search(r"[0-9]+(\.[0-9]+){0,2}", spec.version or "")
     return ".".join([*(found[0].split(".") if found else []), "0", "0", "0"][:3])
-
-
-def _text(data: Section) -> str:
-    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"

@@ -13,12 +13,12 @@ from tooli.formats.clictl.model import Options
 from tooli.formats.values import as_text, present
 from tooli.formats.yaml_events import plain_scalar
 from tooli.runtime.check import without_null
+from tooli.runtime.command import RESERVED_FLAGS
 from tooli.runtime.params import dashed
 from tooli.spec.model import CommandSpec, ParamSpec, ToolSpec
 from tooli.spec.text import listing, sentence, slug
 
 _TYPES = {"integer": "int", "number": "float", "boolean": "bool", "array": "array"}
-_RESERVED_FLAGS = ("--json", "--help", "--schema")
 _PAGING = (
     ParamSpec(name="limit", kind="option", flags=("--limit",), required=False, schema={"type": "integer"}),
     ParamSpec(name="cursor", kind="option", flags=("--cursor",), required=False, schema={"type": "string"}),
@@ -144,7 +144,7 @@ def _template(tool: ToolSpec, param: ParamSpec, siblings: Sequence[ParamSpec]) -
 
     flag = param.flags[0] if param.flags else f"--{dashed(param.name)}"
     if not param.flags:
-        is_taken = flag in _RESERVED_FLAGS or any(flag in sibling.flags for sibling in siblings)
+        is_taken = flag in RESERVED_FLAGS or any(flag in sibling.flags for sibling in siblings)
         if is_taken or not tool.conventions:
             return slot
     if param.kind == "count" or (param.kind == "flag" and not tool.conventions):

@@ -12,8 +12,9 @@ from tooli.formats.clictl.building import build_spec
 from tooli.formats.clictl.completeness import gaps
 from tooli.formats.clictl.grammar import SPEC
 from tooli.formats.clictl.model import Spec
-from tooli.formats.located import MAX_BYTES, Problem, format_path, load_yaml, problems_of
+from tooli.formats.located import MAX_BYTES, Problem, load_yaml, problems_of
 from tooli.formats.shapes import Finding, Walk
+from tooli.runtime.check import format_path
 
 MAX_REASONS = 5
 

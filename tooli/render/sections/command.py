@@ -95,24 +95,13 @@ def _wrap(pieces: list[str]) -> str:
 
 
 def _facts(command: CommandSpec, style: Style) -> Iterator[Block | None]:
-    yield fact("Behavior", joined("; ", [spans(traits(command)), *_features(command)]))
+    traits = spans(trait.replace("_", "-") for trait in command.behavior.traits)
+    yield fact("Behavior", joined("; ", [traits, *_features(command)]))
     yield fact("Aliases", spans(command.aliases))
     yield fact("Reads from stdin", _pipe(command.pipe_input, style))
     yield fact("Writes to a pipe", _pipe(command.pipe_output, style, flags=command.global_flags))
     if style.detail == Detail.REFERENCE and command.pipe_input and command.pipe_input.example:
         yield Code(command.pipe_input.example)
-
-
-def traits(command: CommandSpec) -> list[str]:
-    """What is known to be true of the command's effect on the world."""
-    behavior = command.behavior
-    known = {
-        "read-only": behavior.read_only,
-        "idempotent": behavior.idempotent,
-        "destructive": behavior.destructive,
-        "open-world": behavior.open_world,
-    }
-    return [name for name, holds in known.items() if holds]
 
 
 def _features(command: CommandSpec) -> Iterator[Inline]:

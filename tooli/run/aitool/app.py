@@ -19,6 +19,7 @@ from tooli.runtime.markers import CommandOptions
 from tooli.runtime.params import ABSENT, REQUIRED, Param
 from tooli.runtime.terminal import escape_controls
 from tooli.runtime.types import ValueType
+from tooli.spec.model import TRAITS
 
 
 def build_app(definition: Definition) -> Tooli:
@@ -112,7 +113,7 @@ def _params(definition: Definition) -> Iterator[Param]:
 
 
 def _annotations(definition: Definition) -> Behavior:
-    traits = Behavior(set(definition.traits) & {"read_only", "idempotent", "destructive", "open_world"})
+    traits = Behavior(set(definition.traits).intersection(TRAITS))
     if definition.section("capabilities").get("idempotent"):
         traits |= Idempotent
     if definition.protocol == "http":

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from tooli.errors import StateError
 from tooli.extras import require
 from tooli.formats.aitool.model import Definition
-from tooli.formats.located import format_path
 from tooli.run.aitool.errors import InvalidResultError, ValidationError
+from tooli.runtime.check import format_path
 from tooli.runtime.jsonable import to_json
 from tooli.spec.model import Schema
 from tooli.spec.text import shorten

@@ -7,10 +7,10 @@ from typing import Any
 from tooli.errors import InputError, ToolError
 from tooli.formats.aitool import assertions
 from tooli.formats.aitool.model import Definition, Section
-from tooli.formats.located import format_path
 from tooli.run.aitool.errors import goes_by
 from tooli.run.aitool.runner import Runner, Settings
 from tooli.run.results import TestResult
+from tooli.runtime.check import format_path
 from tooli.runtime.jsonable import to_json
 
 

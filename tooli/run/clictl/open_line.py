@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from tooli.run.options import RESERVED_FLAGS
 from tooli.runtime.app import Tooli
 from tooli.runtime.command import Command
-from tooli.runtime.flags import GLOBAL_FLAGS
 from tooli.runtime.params import ABSENT, Param
-from tooli.runtime.parser import spellings
+from tooli.runtime.parser import GLOBAL_SPELLINGS, spellings
 
-_GLOBAL = spellings(list(GLOBAL_FLAGS.values()))
 _OURS = {*RESERVED_FLAGS, "--timeout", "--base-url"}
 
 
@@ -30,10 +28,8 @@ def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
     if position < len(words) and not words[position].startswith("-"):
         name, rest = words[position], words[position + 1 :]
     else:
-        name, rest = (
-            next((key for key, entry in app.entries.items() if entry.options.get("default")), ""),
-            words,
-        )
+        defaults = (key for key, entry in app.entries.items() if entry.options.get("default"))
+        name, rest = next(defaults, ""), words
     entry = app.entries.get(name)
     known = spellings(entry.params) if isinstance(entry, Command) else {}
 
@@ -43,9 +39,9 @@ def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
         dashed = flag.replace("_", "-")
         if not flag.startswith("--") or flag == "--" or "/" in flag or dashed in known or dashed in _OURS:
             continue
-        has_value = bool(equals) or (not following.startswith("--") and following not in _GLOBAL)
+        has_value = bool(equals) or (not following.startswith("--") and following not in GLOBAL_SPELLINGS)
         # `--text hello` is the tool's own option, where a bare `--text` chooses our output.
-        if has_value or dashed not in _GLOBAL:
+        if has_value or dashed not in GLOBAL_SPELLINGS:
             schema = {"type": "array", "items": {"type": "string"}} if has_value else {"type": "boolean"}
             options[flag] = Param(flag[2:], schema, flags=[flag], default=ABSENT)
     return name, list(options.values())
@@ -53,6 +49,6 @@ def unlisted_parts(app: Tooli, words: Sequence[str]) -> tuple[str, list[Param]]:
 
 def _after_global_flags(words: Sequence[str]) -> int:
     position = 0
-    while position < len(words) and words[position] in _GLOBAL:
-        position += 1 + _GLOBAL[words[position]].arity
+    while position < len(words) and words[position] in GLOBAL_SPELLINGS:
+        position += 1 + GLOBAL_SPELLINGS[words[position]].arity
     return position

@@ -5,20 +5,17 @@ import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from tooli.errors import did_you_mean
 from tooli.formats.located import Document, InvalidFileError, Problem, load_yaml
-from tooli.spec.model import Audience
+from tooli.spec.model import TRAITS, Audience, Trait
 from tooli.spec.text import sentence
 
 FORMAT_VERSION = 1
-
-TraitName = Literal["read_only", "idempotent", "destructive", "open_world"]
-_TRAITS = get_args(TraitName)
 
 
 def _listed(value: Any) -> Any:
@@ -36,7 +33,7 @@ def _trait(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", value).lower()
-    if name not in _TRAITS and (hint := did_you_mean(name, _TRAITS)):
+    if name not in TRAITS and (hint := did_you_mean(name, TRAITS)):
         raise PydanticCustomError(
             "unknown_trait", "Unknown annotation '{name}'.{hint}", {"name": value, "hint": hint}
         )
@@ -50,7 +47,7 @@ def _traits(value: Any) -> Any:
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Words = Annotated[list[str], BeforeValidator(_words)]
-Trait = Annotated[TraitName, BeforeValidator(_trait)]
+SpeltTrait = Annotated[Trait, BeforeValidator(_trait)]
 
 
 class _Entry(BaseModel):
@@ -106,7 +103,7 @@ class CommandEntry(_Entry):
     summary: str = ""
     description: str | None = None
     when_to_use: str = ""
-    annotations: Annotated[list[Trait], BeforeValidator(_traits)] = []
+    annotations: Annotated[list[SpeltTrait], BeforeValidator(_traits)] = []
     notes: Texts = []
     params: dict[str, ParamEntry] = {}
     examples: list[ExampleEntry] = []

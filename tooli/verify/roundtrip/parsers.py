@@ -15,14 +15,13 @@ from tooli.runtime.flags import QUESTIONS
 from tooli.runtime.main import request_of
 from tooli.runtime.params import ABSENT
 from tooli.runtime.parser import CommandLine
-from tooli.runtime.words import from_words
 from tooli.sources.address import address_of, data_path
 from tooli.sources.child import Child, child_for
 from tooli.sources.loading import import_app
 from tooli.sources.tool import Target
 from tooli.sources.tooli_app import check_line
 from tooli.spec import lines
-from tooli.spec.arguments import to_values
+from tooli.spec.arguments import json_value, to_values
 from tooli.spec.model import ParamSpec, ToolSpec
 
 
@@ -132,12 +131,8 @@ def _foreign_call(spec: ToolSpec, child: Child, args: tuple[str, ...]) -> Call:
 
 
 def _foreign_value(param: ParamSpec, words: list[str]) -> Any:
-    if param.kind == "count":
-        return len(words)
-    if param.kind == "flag":
-        return words[-1] not in param.negative_flags
     with suppress(Mismatch):
-        return _tidied(from_words(words, param.schema), param.schema)
+        return _tidied(json_value(param, words), param.schema)
     return words
 
 
