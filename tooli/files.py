@@ -41,6 +41,9 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
     The file keeps its permissions, and a symbolic link keeps pointing at it.
     """
+    if isinstance(content, str):
+        # In an ASCII locale, Python holds the other bytes of arguments and file names as surrogates.
+        content = content.encode(errors="surrogateescape")
     real = path.resolve()
     draft = real.with_name(f".tooli-{os.urandom(6).hex()}.tmp")
     try:
@@ -49,7 +52,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             with draft.open("xb") as file:
                 if real.exists():
                     shutil.copymode(real, draft)
-                file.write(content.encode() if isinstance(content, str) else content)
+                file.write(content)
             draft.replace(real)
         except BaseException:
             draft.unlink(missing_ok=True)
