@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tooli.sources.frameworks.reading import read_app
-from tooli.sources.interception import Caught
+from tooli.sources.python.interception import Caught
 
 PIECES = [
     "say",

@@ -11,9 +11,9 @@ import typer
 
 from tests.sources.helpers import failure, params, write
 from tooli.sources.frameworks.reading import read_app
-from tooli.sources.interception import Caught
 from tooli.sources.loading import load_one
-from tooli.sources.project import Package
+from tooli.sources.python.interception import Caught
+from tooli.sources.python.project import Package
 from tooli.sources.tool import Target
 
 

@@ -7,7 +7,7 @@ from importlib import resources
 from pathlib import Path
 from string import Template
 
-from tooli.authoring.project import NewProject
+from tooli.authoring.new_project import NewProject
 from tooli.extras import requirement
 from tooli.files import write_atomically
 from tooli.publish.claude_md import marker_for, refresh_claude_md

@@ -15,8 +15,8 @@ from tooli.authoring.python_file import read_python
 from tooli.authoring.suggestions import Stub, stub_for
 from tooli.runtime.app import Tooli
 from tooli.runtime.route import find
-from tooli.sources.describing import running_address
-from tooli.sources.project import is_installed
+from tooli.sources.python.describing import running_address
+from tooli.sources.python.project import is_installed
 from tooli.spec.coverage import measure
 from tooli.spec.model import ToolSpec
 

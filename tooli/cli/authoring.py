@@ -181,7 +181,7 @@ def init(
         site_url: Where its site will be served.
     """
     from tooli.authoring import scaffold
-    from tooli.authoring.project import NewProject, place_of
+    from tooli.authoring.new_project import NewProject, place_of
 
     def ask(question: str) -> str:
         is_wanted = ctx.caller.interactive and not (minimal or from_typer or ctx.yes)

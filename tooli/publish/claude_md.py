@@ -8,8 +8,8 @@ from tooli.files import read_text
 from tooli.publish.embedding import Revision, blaming, fill, line_ending, target_of
 from tooli.publish.markers import END_MARKER, Marker, Region, find_regions
 from tooli.runtime.app import Tooli
-from tooli.sources.describing import running_address
 from tooli.sources.loading import load_one
+from tooli.sources.python.describing import running_address
 from tooli.spec.model import ToolSpec
 
 PART = "claude-md"

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 from tooli.errors import InputError
 from tooli.files import read_bytes
 from tooli.sources.address import Address, address_of, data_path
-from tooli.sources.describing import describe_found, refusals, running_address
-from tooli.sources.finding import Found, PlainFunctionError, find_app
 from tooli.sources.frameworks.kinds import kind_of
-from tooli.sources.interception import Caught
-from tooli.sources.launch import launcher
-from tooli.sources.project import declared_scripts, module_files, read_pyproject
+from tooli.sources.python.describing import describe_found, refusals, running_address
+from tooli.sources.python.finding import Found, PlainFunctionError, find_app
+from tooli.sources.python.interception import Caught
+from tooli.sources.python.launch import launcher
+from tooli.sources.python.project import declared_scripts, module_files, read_pyproject
 from tooli.sources.tool import Launcher, Target, Tool
 from tooli.sources.tooli_app import check_line
 from tooli.spec import manifest
@@ -129,7 +129,7 @@ def _is_plain_function(target: Target) -> bool:
 
 
 def _load_app(target: Target, call_main: bool) -> Tool:
-    from tooli.sources.child import child_for
+    from tooli.sources.python.child import child_for
 
     with child_for(address_of(target)) as child:
         tool = child.describe(target.name, target.folder.absolute(), call_main)

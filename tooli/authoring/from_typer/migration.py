@@ -12,7 +12,7 @@ from tooli.authoring.from_typer.program import Program
 from tooli.authoring.from_typer.report import Finding, Report
 from tooli.authoring.from_typer.rewriting import Rewriter
 from tooli.authoring.from_typer.survey import Survey
-from tooli.authoring.project import NewProject
+from tooli.authoring.new_project import NewProject
 from tooli.errors import ToolError
 from tooli.files import write_atomically
 from tooli.spec.text import first_sentence

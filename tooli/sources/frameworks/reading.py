@@ -9,8 +9,8 @@ from tooli.sources.frameworks.help_examples import move_examples
 from tooli.sources.frameworks.help_text import without_banner
 from tooli.sources.frameworks.kinds import class_names, kind_of
 from tooli.sources.frameworks.tree import Flattened, Node
-from tooli.sources.interception import Caught
-from tooli.sources.project import Package
+from tooli.sources.python.interception import Caught
+from tooli.sources.python.project import Package
 from tooli.spec.arguments import is_switch
 from tooli.spec.model import EnvVar, ToolSpec
 

@@ -16,8 +16,8 @@ from tooli.runtime.main import request_of
 from tooli.runtime.params import ABSENT
 from tooli.runtime.parser import CommandLine
 from tooli.sources.address import address_of, data_path
-from tooli.sources.child import Child, child_for
 from tooli.sources.loading import import_app
+from tooli.sources.python.child import Child, child_for
 from tooli.sources.tool import Target
 from tooli.sources.tooli_app import check_line
 from tooli.spec import lines

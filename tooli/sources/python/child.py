@@ -13,8 +13,8 @@ from typing import Any
 from tooli.errors import InputError, StateError, ToolError
 from tooli.run.process import kill_group
 from tooli.sources.address import Address
-from tooli.sources.launch import BOOT
-from tooli.sources.messages import TIMEOUT_VARIABLE, Request, hung, receive, send
+from tooli.sources.python.launch import BOOT
+from tooli.sources.python.messages import TIMEOUT_VARIABLE, Request, hung, receive, send
 from tooli.sources.tool import Tool
 
 DEFAULT_TIMEOUT = 30.0
@@ -92,7 +92,7 @@ def child_for(address: Address) -> Iterator[Child]:
 
 
 def _start(python: str, folder: Path, log: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    argv = [python, str(BOOT), "tooli.sources.worker"]
+    argv = [python, str(BOOT), "tooli.sources.python.worker"]
     try:
         with log.open("wb") as stderr:
             return subprocess.Popen(

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from tooli.errors import ToolError
-from tooli.sources.describing import describe_found, refusals
-from tooli.sources.finding import find_app
-from tooli.sources.importing import blaming, place_in_app
-from tooli.sources.launch import NO_BYTECODE
-from tooli.sources.messages import Request, hung, receive, send
-from tooli.sources.project import is_installed
+from tooli.sources.python.describing import describe_found, refusals
+from tooli.sources.python.finding import find_app
+from tooli.sources.python.importing import blaming, place_in_app
+from tooli.sources.python.launch import NO_BYTECODE
+from tooli.sources.python.messages import Request, hung, receive, send
+from tooli.sources.python.project import is_installed
 from tooli.sources.tool import Tool
 
 
@@ -56,7 +56,7 @@ class Worker:
         )
         foreign = [sysconfig.get_path("stdlib")]
         if not self._request.address.module.startswith("tooli."):
-            foreign.append(str(Path(__file__).parents[1]))
+            foreign.append(str(Path(__file__).parents[2]))
         prefixes = tuple(folder + os.sep for folder in foreign)
         names = (
             name for name in (*modules, *data) if isinstance(name, str) and not name.startswith(prefixes)

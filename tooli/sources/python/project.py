@@ -13,7 +13,7 @@ from tooli.errors import InputError
 from tooli.files import read_text
 from tooli.sources.address import Address
 from tooli.sources.frameworks.kinds import kind_of
-from tooli.sources.project_facts import project_facts, table
+from tooli.sources.python.project_facts import project_facts, table
 from tooli.spec.model import Project
 from tooli.spec.text import slug
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from tooli.sources.address import Address
 from tooli.sources.frameworks.kinds import kind_of
-from tooli.sources.importing import attribute_of, import_module
+from tooli.sources.python.importing import attribute_of, import_module
 from tooli.sources.tool import Launcher
 
 BOOT = Path(__file__).with_name("boot.py")

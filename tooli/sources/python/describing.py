@@ -12,11 +12,11 @@ from pathlib import Path
 from tooli.errors import InputError
 from tooli.files import read_bytes
 from tooli.sources.address import Address
-from tooli.sources.finding import Found, default_name
 from tooli.sources.frameworks.checking import Check, refusal
 from tooli.sources.frameworks.kinds import kind_of
-from tooli.sources.launch import NO_BYTECODE, launcher
-from tooli.sources.project import Package, is_installed, package_of
+from tooli.sources.python.finding import Found, default_name
+from tooli.sources.python.launch import NO_BYTECODE, launcher
+from tooli.sources.python.project import Package, is_installed, package_of
 from tooli.sources.tool import Launcher, Tool
 from tooli.sources.tooli_app import check_line, describe_app
 from tooli.spec.model import ToolSpec

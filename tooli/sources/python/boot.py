@@ -15,7 +15,7 @@ def main() -> None:
     if not sys.flags.safe_path:
         del sys.path[0]
 
-    spec = importlib.util.spec_from_file_location("tooli", Path(__file__).parents[1] / "__init__.py")
+    spec = importlib.util.spec_from_file_location("tooli", Path(__file__).parents[2] / "__init__.py")
     assert spec and spec.loader
     sys.modules["tooli"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["tooli"])
