@@ -1,11 +1,14 @@
 """Shows a report or a diff so that a person can read it, even in the log of a piped call."""
 
 import sys
-from typing import NoReturn
+from typing import NoReturn, TypeVar, cast
 
 from tooli import Context
 from tooli.errors import ToolError
+from tooli.runtime.output import Document
 from tooli.runtime.terminal import Terminal, escape_controls
+
+Data = TypeVar("Data")
 
 
 def wants_json(ctx: Context) -> bool:
@@ -16,6 +19,12 @@ def wants_json(ctx: Context) -> bool:
 def wants_text(ctx: Context) -> bool:
     """Whether the result goes to a person, who would rather have a report. `--fields` asks for its data."""
     return isinstance(ctx.caller, Terminal) and ctx.caller.mode == "text" and not ctx.fields
+
+
+def text_or_data(ctx: Context, data: Data, text: str) -> Data:
+    """`text` for a person, and `data` for a program."""
+    # The declared type is what programs get, and so what the command's schema has to say.
+    return cast(Data, Document(escape_controls(text))) if wants_text(ctx) else data
 
 
 def remark(ctx: Context, text: str) -> None:

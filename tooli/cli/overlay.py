@@ -1,4 +1,4 @@
-"""The `tooli overlay` command."""
+"""`tooli overlay`: drafts the YAML that adds to the documents of an app that we did not build."""
 
 from pathlib import Path
 

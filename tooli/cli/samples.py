@@ -1,4 +1,4 @@
-"""A small app for the examples of the `tooli` command to work on."""
+"""A small app and a small spec for the examples of the `tooli` command to work on."""
 
 from typing import Any
 
@@ -13,6 +13,17 @@ def greet(name: str) -> str:
     """Greet someone."""
     return f"Hello, {name}"
 '''
+_WEATHER = {
+    "specs/weather.yaml": """\
+spec: "1.0"
+name: weather
+protocol: http
+description: Current weather.
+server: {url: "https://weather.example"}
+actions:
+  - {name: now, path: /now, params: [{name: city, required: true}]}
+"""
+}
 
 
 def example_on_hello(
@@ -26,3 +37,8 @@ def example_on_hello(
         "files": {"hello.py": HELLO, **(files or {})},
         "run": True,
     }
+
+
+def example_on_weather(line: str, description: str, expected_output: Any) -> dict[str, Any]:
+    """An example that validation runs in a folder with `specs/weather.yaml`."""
+    return {**example_on_hello(line, description, expected_output), "files": _WEATHER}

@@ -304,8 +304,9 @@ def build(
     if len(targets) > 1 and (overlay or name):
         raise InputError("--overlay and --name are for a single TARGET.", suggestion="Give one TARGET.")
     tools = [tool for target in targets for tool in load(Target(target, name=name, overlay=overlay))]
-    for tool in tools if verify else ():
-        remark(ctx, _validated(ctx, tool).summary)
+    if verify:
+        for tool in tools:
+            remark(ctx, _validated(ctx, tool).summary)
 
     specs = [tool.spec for tool in tools]
     files, indexes = agent_files(specs, skill_folders=skills), tools_llms_files(specs, site_url)

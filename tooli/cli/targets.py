@@ -10,6 +10,8 @@ from tooli import Annotated, Argument, Context, Option, Tooli
 if TYPE_CHECKING:
     from tooli.sources.tool import Tool
 
+NO_SUCH_TARGET = {"E1000": "The target does not exist, or cannot be loaded"}
+
 TargetArgument = Annotated[
     str | None,
     Argument(help="module:attribute, file.py, an installed script, a manifest, a spec or a folder of specs."),

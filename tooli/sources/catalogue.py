@@ -13,7 +13,7 @@ from tooli.run.aitool.app import build_app as aitool_app
 from tooli.runtime.app import Tooli
 from tooli.sources.tooli_app import describe_app
 from tooli.spec.model import CommandSpec, EnvVar, TaskGroup, ToolSpec
-from tooli.spec.text import listing
+from tooli.spec.text import counted, listing
 
 
 def build_catalogue(name: str, tools: Iterable[Definition | Spec], typed: str) -> Tooli:
@@ -37,7 +37,7 @@ def build_catalogue(name: str, tools: Iterable[Definition | Spec], typed: str) -
             members[word] = clictl_app(tool)
             members[word].started_by = ("tooli", "run", typed, word)
             app.add_app(members[word], word, task_group=category)
-    count = "1 tool" if len(members) == 1 else f"{len(members)} tools"
+    count = counted(len(members), "tool")
     app.description = f"A catalogue of {count}, by category: {listing(sorted(categories))}."
     app.amend = partial(_with_members, members=members)
     return app

@@ -38,6 +38,11 @@ def shorten(text: str, limit: int) -> str:
     return (kept.rpartition(" ")[0] or kept).rstrip(" ,;:.") + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 file`, or `2 files`."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def listing(items: Iterable[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, or `a, b and c`."""
     *leading, last = list(items) or [""]

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from textwrap import indent
 from typing import Any, Literal
 
 from tooli.errors import ToolRuntimeError
+from tooli.run.results import verdict_text
 
 Status = Literal["passed", "failed", "not run"]
 _LABELS: dict[Status, str] = {"passed": "PASS", "failed": "FAIL", "not run": "SKIP"}
@@ -25,8 +25,7 @@ class Check:
 
     def __str__(self) -> str:
         reason = f"parsed but not run: {self.reason}" if self.status == "not run" else self.reason
-        detail = indent("\n".join(filter(None, [reason, self.diff])), " " * 6)
-        return f"{_LABELS[self.status]}  {self.line}\n{detail}".rstrip()
+        return verdict_text(_LABELS[self.status], self.line, "\n".join(filter(None, [reason, self.diff])))
 
 
 @dataclass(frozen=True)
