@@ -83,6 +83,14 @@ def test_stubs_change_nothing_but_the_source(start, ending):
     assert [file.read_bytes() for file in files] == once
 
 
+def test_a_file_too_deep_to_edit_is_named_and_left_whole():
+    text = f"from tooli import Tooli\napp = Tooli('deep')\napp.command('x')(lambda: {'1 + ' * 600}1)\n"
+    write("deep.py", text)
+
+    assert "deep.py is nested too deeply" in error_of("upgrade-metadata", "deep.py", "--apply")["message"]
+    assert Path("deep.py").read_text() == text
+
+
 def test_another_framework_is_sent_to_overlays():
     file = write("plain.py", "import argparse\nparser = argparse.ArgumentParser('plain')\n")
 

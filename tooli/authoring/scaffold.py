@@ -47,7 +47,7 @@ def create(project: NewProject, *, minimal: bool) -> None:
     )
     app = f"{project.package}.app:app"
     code = Code(
-        files={f"{project.package}/app.py": source.encode()},
+        files={f"{project.package}/app.py": source.encode(errors="surrogateescape")},
         app=app,
         script=app,
         description=description,
@@ -85,8 +85,9 @@ def write_project(project: NewProject, code: Code, *, minimal: bool) -> None:
         "docs/index.md",
     ]
     paths += [] if minimal else [".gitignore"]
-    files = {path: _fill(Path(path).name.lstrip("."), **values).encode() for path in paths}
-    for path, content in {f"{project.package}/__init__.py": b"", **files, **code.files}.items():
+    files = {path: _fill(Path(path).name.lstrip("."), **values) for path in paths}
+    contents: dict[str, str | bytes] = {f"{project.package}/__init__.py": "", **files, **code.files}
+    for path, content in contents.items():
         write_atomically(project.folder / path, content)
 
 

@@ -13,6 +13,7 @@ from libcst.metadata import PositionProvider
 from tooli.authoring import syntax
 from tooli.authoring.python_file import read_python
 from tooli.authoring.suggestions import Stub, stub_for
+from tooli.errors import InputError
 from tooli.runtime.app import Tooli
 from tooli.runtime.route import find
 from tooli.sources.python.describing import running_address
@@ -56,7 +57,10 @@ def apply_stubs(app: Tooli, spec: ToolSpec) -> Applied:
         file = read_python(path)
         module = syntax.parse(file)
         inserter = _Inserter({place.key: stubs for place, stubs in places.items()}, module.default_indent)
-        edits.append((file, cst.MetadataWrapper(module, unsafe_skip_copy=True).visit(inserter).code))
+        try:
+            edits.append((file, cst.MetadataWrapper(module, unsafe_skip_copy=True).visit(inserter).code))
+        except RecursionError as error:
+            raise InputError(f"{path} is nested too deeply to edit.") from error
         skipped += [
             f"{place.owner}: {os.path.relpath(path)} has no `Tooli(...)` or `@app.command` for it."
             for place in places
