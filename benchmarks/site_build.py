@@ -117,7 +117,9 @@ def twins(scratch: Path) -> None:
         print(f"{folder.name}, {pages} pages: {whole['none']:.2f} s with neither plugin")
         for name in configs:
             print(f"  {name:8} build {whole[name]:.2f} s, its own work {own[name] * 1000:.0f} ms")
+        added = {name: whole[name] - whole["none"] for name in configs}
         print(f"  tooli's own work is {own['llmstxt'] / own['tooli']:.1f} times less")
+        print(f"  whole builds: llmstxt adds {added['llmstxt']:.2f} s, tooli {added['tooli']:.2f} s")
 
 
 def tool_site(folder: Path, commands: int) -> Path:

@@ -1,5 +1,6 @@
 """The MkDocs plugin: which step runs on which event."""
 
+import gc
 import mimetypes
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,6 +59,11 @@ class TooliPlugin(BasePlugin[TooliConfig]):
         # Having this method also keeps the plugin alive between the builds of `mkdocs serve`.
         self._is_serving = command == "serve"
         self._is_dirty = dirty
+        # Our many small objects set off full collections, which need not search the loaded modules each time.
+        gc.freeze()
+
+    def on_shutdown(self) -> None:
+        gc.unfreeze()
 
     @event_priority(50)  # Before mkdocstrings copies the Markdown extensions.
     def on_config(self, config: MkDocsConfig) -> None:

@@ -101,6 +101,7 @@ def adjust_extensions(md: Markdown) -> None:
     md.registerExtensions([Shortcuts()], {})
     if "toc" in md.treeprocessors and isinstance(contents := md.treeprocessors["toc"], toc.TocTreeprocessor):
         contents.slugify, contents.sep = toc.slugify, "-"
+        contents.marker = ""  # Saves a search for `[TOC]`.
 
 
 def _navigation(tools: Sequence[ToolPages], *, has_catalogue: bool) -> Branch:

@@ -96,10 +96,12 @@ def _holds_process_id(text: str) -> bool:
 def _is_from_environment(text: str) -> bool:
     """A short text can equal a variable by chance, so it counts only if the variable is a private one."""
     for name, value in os.environ.items():
+        if not value or value not in text:
+            continue
         is_private = name in _PERSONAL_VARIABLES or any(word in name.upper() for word in _SECRET_WORDS)
-        if value and value == text and (is_private or len(value) >= _TOO_LONG_FOR_CHANCE):
+        if value == text and (is_private or len(value) >= _TOO_LONG_FOR_CHANCE):
             return True
-        if is_private and len(value) >= _TOO_LONG_FOR_CHANCE and value in text:
+        if is_private and len(value) >= _TOO_LONG_FOR_CHANCE:
             return True
     return False
 

@@ -20,7 +20,8 @@ def table(node: Node, inline: InlineWriter) -> str:
         for row in group.iter()
         if row.tag == "tr"
     ]
-    grid = _lay_out(rows)
+    has_merged_cells = node.css_first("[colspan], [rowspan]") is not None
+    grid = _lay_out(rows) if has_merged_cells else [dict(enumerate(row)) for row in rows]
     width = max((max(row) + 1 for row in grid if row), default=0)
     if not width:
         return ""
