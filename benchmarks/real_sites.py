@@ -47,6 +47,15 @@ markdown_extensions:
   - pymdownx.tasklist
 """
 
+PYTHON_MARKDOWN_CONFIG = """
+site_name: Python-Markdown
+site_url: https://python-markdown.github.io/
+theme: readthedocs
+use_directory_urls: false
+plugins: {search: {}}
+markdown_extensions: [admonition, codehilite, extra, smarty, {toc: {permalink: true}}]
+"""
+
 
 def pymdown_extensions(parent: Path) -> Path:
     """50 pages that use every extension, without the few files that the distribution lacks."""
@@ -66,6 +75,21 @@ def mkdocstrings(parent: Path) -> Path:
     """11 pages, one of them a long API reference."""
     folder = _unpack("mkdocstrings", "1.0.8", parent)
     (folder / "base.yml").write_text(MKDOCSTRINGS_CONFIG, encoding="utf-8")
+    return folder
+
+
+def mkdocs(parent: Path) -> Path:
+    """The largest site in MkDocs' distribution, which lacks the manual: nested pages with images."""
+    folder = _unpack("mkdocs", "1.6.1", parent) / "mkdocs/tests/integration/subpages"
+    config = "site_name: My Docs\nsite_url: https://www.mkdocs.org/\nplugins: {search: {}}\n"
+    (folder / "base.yml").write_text(config, encoding="utf-8")
+    return folder
+
+
+def python_markdown(parent: Path) -> Path:
+    """Python-Markdown's manual, which uses no extension but its own."""
+    folder = _unpack("markdown", "3.11.5", parent)
+    (folder / "base.yml").write_text(PYTHON_MARKDOWN_CONFIG, encoding="utf-8")
     return folder
 
 

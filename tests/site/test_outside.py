@@ -70,17 +70,22 @@ def published(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("prepare", "url", "code_blocks"),
+    ("prepare", "url", "code_blocks", "flags"),
     [
-        (real_sites.pymdown_extensions, "https://facelessuser.github.io/pymdown-extensions/", 400),
-        (real_sites.mkdocstrings, "https://mkdocstrings.github.io/", 250),
+        # These two have broken links of their own.
+        (real_sites.pymdown_extensions, "https://facelessuser.github.io/pymdown-extensions/", 400, []),
+        (real_sites.mkdocstrings, "https://mkdocstrings.github.io/", 250, []),
+        (real_sites.python_markdown, "https://python-markdown.github.io/", 200, ["--strict"]),
+        (real_sites.mkdocs, "https://www.mkdocs.org/", 30, ["--strict"]),
     ],
 )
-def test_a_real_site_gets_undamaged_twins_and_a_skill_whose_lines_run(tmp_path, prepare, url, code_blocks):
+def test_a_real_site_gets_undamaged_twins_and_a_skill_whose_lines_run(
+    tmp_path, prepare, url, code_blocks, flags
+):
     folder = prepare(tmp_path)
     options = {"paths": [str(ROOT)], "apps": ["examples.gitsum:app"]}
     write(folder, {"mkdocs.yml": json.dumps({"INHERIT": "base.yml", "plugins": {"tooli": options}})})
-    run(sys.executable, "-m", "mkdocs", "build", cwd=folder)
+    run(sys.executable, "-m", "mkdocs", "build", *flags, cwd=folder)
     built = Built(folder / "site", 0, "")
     lost, counts = damage(built, url)
 
