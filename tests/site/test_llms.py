@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from llms_txt import parse_llms_file
 
 from tests.site.helpers import NOTES_APP, build, project, reparsed, write
-from tooli.render.llms import tools_llms_txt
+from tooli.render.llms import tools_llms_files
 from tooli.render.llms_index import MAX_CHARACTERS, Entry, Index, Section, index_files, index_text, note
 from tooli.sources.loading import load_one
 from tooli.sources.tool import Target
@@ -163,7 +163,7 @@ def test_the_parser_reads_any_titles_and_notes(title, pages):
 def test_a_host_without_pages_lists_every_task_group_with_its_commands(tmp_path):
     write(tmp_path, {"notes.py": NOTES_APP})
     spec = load_one(Target("notes:app", folder=tmp_path)).spec
-    links = parse_llms_file(tools_llms_txt([spec])).sections["notes"]
+    links = parse_llms_file(tools_llms_files([spec])["llms.txt"].decode()).sections["notes"]
 
     assert [(link.title, link.url, link.desc) for link in links] == [
         ("notes skill", "./skills/notes/SKILL.md", "Keep short notes."),

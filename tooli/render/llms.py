@@ -5,7 +5,7 @@ from dataclasses import replace
 from textwrap import indent
 
 from tooli.render.frontmatter import skill_name
-from tooli.render.llms_index import Entry, Index, Section, index_files, index_text
+from tooli.render.llms_index import Entry, Index, Section, index_files
 from tooli.render.markdown import emit, emit_inline
 from tooli.render.outline import Inline, joined, spans
 from tooli.render.recipe import custom_section
@@ -55,13 +55,8 @@ def authored_notes(specs: Iterable[ToolSpec]) -> Iterator[str]:
                 yield indent(text, " ") if "\n##" in text else text
 
 
-def tools_llms_txt(specs: Sequence[ToolSpec], base_url: str | None = None) -> str:
-    """llms.txt for a site that has only the tools' agent files."""
-    return index_text(_tools_index(specs), base_url)
-
-
 def tools_llms_files(specs: Sequence[ToolSpec], base_url: str | None = None) -> dict[str, bytes]:
-    """The same by path, split into further indexes if it is too long for one file."""
+    """llms.txt, and any further indexes that it needs, for a site that has only the tools' agent files."""
     return {path: text.encode() for path, text in index_files(_tools_index(specs), base_url).items()}
 
 
