@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tooli.errors import InputError, StateError
+from tooli.render.frontmatter import MAX_NAME
 from tooli.spec.text import slug
 
-_MAX_NAME_LENGTH = 64
-"""That of a skill's name."""
 _NEEDED_PACKAGES = frozenset(
     {"click", "markdown", "mkdocs", "pip", "pydantic", "pytest", "pyyaml", "rich", "tooli", "tooli-kit"}
 )
@@ -48,9 +47,9 @@ def place_of(name: str) -> tuple[Path, str]:
     """The empty folder and the program that a name stands for: `My Tool` gives `my-tool` for both."""
     folder = Path(name)
     program = slug(folder.resolve().name) if name.strip() else ""
-    if not 0 < len(program) <= _MAX_NAME_LENGTH:
+    if not 0 < len(program) <= MAX_NAME:
         raise InputError(
-            f"'{name}' cannot name a program: that takes 1 to {_MAX_NAME_LENGTH} Latin letters or digits.",
+            f"'{name}' cannot name a program: that takes 1 to {MAX_NAME} Latin letters or digits.",
             field="name",
         )
     if program in _NEEDED_PACKAGES:

@@ -19,14 +19,13 @@ _MAX_BRIEF = 60
 def hints_for(spec: ToolSpec) -> Hints:
     program = lines.line(spec)
     available = {flag.flags[0] for flag in spec.conventions.flags} if spec.conventions else set()
+    call = f"{program} <command> [args]" if spec.command_paths else f"{program} [args]"
     return Hints(
         name=spec.name,
         version=spec.version or "",
         commands=tuple(_signature(spec, command) for command in spec.commands),
         flags=tuple(flag for flag in _HINTED_FLAGS if flag in available),
-        invoke=" ".join(
-            [program, *["<command>"] * bool(spec.command_paths), "[args]", *({"--json"} & available)]
-        ),
+        invoke=f"{call} --json" if "--json" in available else call,
         errors=_errors(spec.commands),
         skill=f"{program} --agent-bootstrap > SKILL.md" if spec.conventions else "",
     )
@@ -49,10 +48,10 @@ def _parameter(spec: ToolSpec, param: ParamSpec) -> str:
     kind = "path" if param.secret and param.flags else _type(schemas.value_schema(param))
     if param.required:
         return f"{name}:{kind}"
-    default = param.schema.get("default", ...)
-    return (
-        f"{name}:{kind}={'...' if default is ... else 'None' if default is None else compact_json(default)}"
-    )
+    if "default" not in param.schema:
+        return f"{name}:{kind}=..."
+    default = param.schema["default"]
+    return f"{name}:{kind}={'None' if default is None else compact_json(default)}"
 
 
 def _type(schema: Schema, depth: int = 0) -> str:

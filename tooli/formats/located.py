@@ -158,7 +158,7 @@ def _locate_json(
 
     lines: dict[str | int, int] = {}
     # The earlier value of a repeated key is walked against the later one, so shapes may disagree.
-    members = dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+    members = _members(value)
     while (token := next(tokens))[1] not in ("}", "]"):
         key = json.loads(token[1]) if opening == "{" else len(lines)
         if key in lines:
@@ -168,6 +168,12 @@ def _locate_json(
         _locate_json(document, members.get(key), start, tokens, (*path, key))
     if members:
         document.lines[id(value)] = lines
+
+
+def _members(value: Any) -> dict[Any, Any]:
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
 
 
 def repeated_key(file: Path, line: int, path: KeyPath, earlier: int) -> Problem:

@@ -50,7 +50,9 @@ def plain_scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if number := _NUMBER.fullmatch(text):
-        return int(text) if number["decimal"] else int(text, 0) if number["based"] else float(text)
+        if number["based"]:
+            return int(text, 0)
+        return int(text) if number["decimal"] else float(text)
     return text
 
 

@@ -29,6 +29,7 @@ from tooli.runtime.request import Request
 MAX_RUNNING_CALLS = 256
 _QUICK_CALL_SECONDS = 0.001
 _MOMENT = 0.025
+_EXIT_CODES: dict[object, int] = {None: 0, KeyboardInterrupt: 130}
 _UNTHROTTLED_REPORTS = 100
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -49,7 +50,7 @@ class Calls:
     def __exit__(self, kind: object, *_: object) -> None:
         if self._running:  # Python would wait for their threads, perhaps for ever.
             print(f"Calls that were still running when the server ended: {self._running}", file=sys.stderr)
-            os._exit(0 if kind is None else 130 if kind is KeyboardInterrupt else InternalError.exit_code)
+            os._exit(_EXIT_CODES.get(kind, InternalError.exit_code))
         self._threads.shutdown(cancel_futures=True)
         for loop in self._loops:
             loop.close()

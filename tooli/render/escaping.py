@@ -87,9 +87,9 @@ def code_block(text: str, language: str, dialect: Dialect) -> str:
     if is_live(text, dialect):
         return f"<pre><code>{_inert_html(text)}</code></pre>"
     fence = _longer_than_any_run(text, at_least=3)
-    return (
-        f"{fence}{language if re.fullmatch(r'[A-Za-z][A-Za-z0-9+-]*', language) else 'text'}\n{text}\n{fence}"
-    )
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9+-]*", language):
+        language = "text"
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def is_live(code: str, dialect: Dialect) -> bool:

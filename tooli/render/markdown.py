@@ -91,9 +91,8 @@ class _Emitter:
                 yield from (indent + line for line in self.list_lines(item.below))
 
     def table_lines(self, table: Table) -> Iterator[str]:
-        columns = [index for index in range(len(table.header)) if any(row[index] for row in table.rows)] or [
-            0
-        ]
+        filled = [index for index in range(len(table.header)) if any(row[index] for row in table.rows)]
+        columns = filled or [0]
         for row in (table.header, *table.rows):
             yield "|" + "".join(f" {self.cell(row[index])}".rstrip() + " |" for index in columns)
             if row is table.header:
@@ -134,11 +133,9 @@ class _Emitter:
 
     def authored(self, text: str) -> str:
         """The author's Markdown as written, but for what Claude Code would act on."""
-        return (
-            _rewrite(text, CODE_SPAN, self.authored_code, escaping.calm_markdown)
-            if self.dialect == "agent"
-            else text
-        )
+        if self.dialect != "agent":
+            return text
+        return _rewrite(text, CODE_SPAN, self.authored_code, escaping.calm_markdown)
 
     def authored_code(self, span: re.Match[str]) -> str:
         return self.inline(Span(span["code"].strip())) if escaping.is_live(span[0], self.dialect) else span[0]

@@ -139,9 +139,9 @@ def joined(separator: str, items: Iterable[Inline | None]) -> Inline:
     return tuple(pieces[1:])
 
 
-def spans(words: Iterable[str], separator: str = ", ") -> Inline:
-    """Each word as code."""
-    return joined(separator, map(Span, words))
+def spans(words: Iterable[str]) -> Inline:
+    """Each word as code, with commas between."""
+    return joined(", ", map(Span, words))
 
 
 def fact(label: str, text: Inline) -> Paragraph | None:

@@ -34,9 +34,9 @@ def _member_name(schema: Schema) -> str:
         return ", ".join(type_name(schemas.as_schema(item)) for item in schema["prefixItems"])
     if (row := schemas.row_of(schema)) is not None:
         return f"list of {type_name(row)}" if row else "list"
-    return _FORMATS.get(schema.get("format", "")) or str(
-        schema.get("type") or ("choice" if choices(schema) else "any")
-    )
+    if name := _FORMATS.get(schema.get("format", "")) or schema.get("type"):
+        return str(name)
+    return "choice" if choices(schema) else "any"
 
 
 def choices(schema: Schema) -> list[Any]:

@@ -54,9 +54,8 @@ def _synopsis(params: Iterable[ParamSpec], *, options_first: bool) -> Iterator[s
     slots: dict[tuple[str, str], list[ParamSpec]] = {}
     for param in sorted(params, key=lambda param: param.kind != "argument", reverse=options_first):
         if param.flags or not param.secret:
-            slots.setdefault(
-                (param.exclusive_group or "", "" if param.exclusive_group else param.name), []
-            ).append(param)
+            slot = (param.exclusive_group, "") if param.exclusive_group else ("", param.name)
+            slots.setdefault(slot, []).append(param)
 
     for members in slots.values():
         text = " | ".join(map(_spelling, members))

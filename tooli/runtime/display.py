@@ -73,7 +73,8 @@ def _remarks(outcome: Outcome, route: Route, terminal: Terminal) -> Iterator[str
         return
     if isinstance(outcome.raised, SystemExit):
         # As in Python itself: a status is silent, and a text is printed bare.
-        yield from [] if isinstance(outcome.raised.code, int) else [escape_controls(error.message)]
+        if not isinstance(outcome.raised.code, int):
+            yield escape_controls(error.message)
         return
     if route.command is None and error.message == missing_command(route).message:
         from tooli.runtime.help import help_text

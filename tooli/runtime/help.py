@@ -63,9 +63,9 @@ class _Page:
         lines = [self.paint(YELLOW, f"{title}:")]
         for label, text in rows:
             wrapped = self._wrap(escape_controls(text), max(self.width - column - 4, 20))
-            beside = (
-                " " * (column - len(label) + 2) + wrapped.pop(0) if wrapped and len(label) <= column else ""
-            )
+            beside = ""
+            if wrapped and len(label) <= column:
+                beside = " " * (column - len(label) + 2) + wrapped.pop(0)
             lines.append(f"  {self.paint(CYAN, label)}{beside}")
             lines += [" " * (column + 4) + line for line in wrapped]
         self.blocks.append("\n".join(lines))

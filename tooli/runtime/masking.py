@@ -28,8 +28,9 @@ def mask(value: Any, secrets: Sequence[str]) -> Any:
     if isinstance(value, str):
         for secret in secrets:
             value = value.replace(secret, MASK)
-        for secret in secrets if _ELLIPSIS in value else ():
-            value = _without_ends(value, secret)
+        if _ELLIPSIS in value:
+            for secret in secrets:
+                value = _without_ends(value, secret)
         return value
     if isinstance(value, list):
         return [mask(item, secrets) for item in value]

@@ -198,7 +198,9 @@ def _as_text(result: Any, format: str | None) -> str:
 
 
 def _as_rows(document: Any) -> list[Any]:
-    return document if isinstance(document, list) else [] if document is None else [document]
+    if document is None:
+        return []
+    return document if isinstance(document, list) else [document]
 
 
 def _is_envelope(value: Any) -> bool:

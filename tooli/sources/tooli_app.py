@@ -45,6 +45,7 @@ def describe_app(app: Tooli) -> model.ToolSpec:
     routes = list(Route(app).walk())
     commands = tuple(_command(route, route.command) for route in routes if route.command)
     options, folder = app.options, Path(app.source_file or ".").parent
+    docstring = parse_docstring(app.help)
     workflows = enumerate(options.get("workflows", ()), 1)
     sections = enumerate(options.get("sections", ()), 1)
     spec = model.ToolSpec(
@@ -52,7 +53,7 @@ def describe_app(app: Tooli) -> model.ToolSpec:
         program=app.program,
         version=app.version,
         version_flag="--version" if app.version else None,
-        description="\n\n".join(filter(None, parse_docstring(app.help)[:2])),
+        description="\n\n".join(filter(None, [docstring.summary, docstring.description])),
         commands=commands,
         task_groups=metadata.task_groups(
             options.get("task_groups", ()), (each.task_group for each in commands)
@@ -201,11 +202,13 @@ def _pipe_input(command: Command) -> model.Pipe | None:
     param = next((param for param in command.params if param.stdin), None)
     if param is None:
         return _pipe(declared, None, streaming=False) if declared else None
-    row = param.type.row
-    is_content = without_null(param.schema).get("type") == "string"
-    contract = declared or PipeContract("jsonl" if row else "text" if is_content else "json")
-    schema = None if is_content else row.schema if row else param.schema
-    return _pipe(contract, schema, streaming=param.stdin in STREAMS)
+    if without_null(param.schema).get("type") == "string":
+        usual, schema = PipeContract("text"), None
+    elif param.type.row:
+        usual, schema = PipeContract("jsonl"), param.type.row.schema
+    else:
+        usual, schema = PipeContract("json"), param.schema
+    return _pipe(declared or usual, schema, streaming=param.stdin in STREAMS)
 
 
 def _pipe_output(command: Command) -> model.Pipe | None:

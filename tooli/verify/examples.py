@@ -102,10 +102,7 @@ def check_example(
 
     problem = result_problem(command, example, observed)
     if example.output and not observed.failed and (diff := output_difference(example.output.value, observed)):
-        source = (
-            f"its snapshot (if that is right: {_RECORD})" if example.output.recorded else "expected_output"
-        )
-        return verdict(
-            "failed", "\n".join(filter(None, [problem, f"the result differs from {source}"])), diff
-        )
+        snapshot = f"its snapshot (if that is right: {_RECORD})"
+        differs = f"the result differs from {snapshot if example.output.recorded else 'expected_output'}"
+        return verdict("failed", "\n".join(filter(None, [problem, differs])), diff)
     return verdict("failed", problem) if problem else verdict("passed")

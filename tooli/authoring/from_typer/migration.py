@@ -14,6 +14,7 @@ from tooli.authoring.from_typer.rewriting import Rewriter
 from tooli.authoring.from_typer.survey import Survey
 from tooli.authoring.new_project import NewProject
 from tooli.errors import ToolError
+from tooli.extras import DISTRIBUTION
 from tooli.files import write_atomically
 from tooli.spec.text import first_sentence
 
@@ -96,4 +97,4 @@ def _dependencies(program: Program, *, needs_typer: bool) -> tuple[str, ...]:
         else:
             text = f"Add the package that provides `{module}` to the dependencies in pyproject.toml."
             program.report.to_do.add(Finding(layout.label(path), line, text))
-    return tuple(sorted(found - {"tooli-kit"}))
+    return tuple(sorted(found - {DISTRIBUTION}))

@@ -77,16 +77,15 @@ class Names:
 
     def imports(self, *, standard: bool) -> list[str]:
         """The new import statements, for the standard library or for the rest."""
-        return [
-            line
-            for module, names in sorted(self._imports.items())
-            if (not module or module.partition(".")[0] in sys.stdlib_module_names) == standard
-            for line in (
-                [f"from {module} import {', '.join(sorted(names))}"]
-                if module
-                else [f"import {name}" for name in sorted(names)]
-            )
-        ]
+        lines = []
+        for module, names in sorted(self._imports.items()):
+            if (not module or module.partition(".")[0] in sys.stdlib_module_names) != standard:
+                continue
+            if module:
+                lines.append(f"from {module} import {', '.join(sorted(names))}")
+            else:
+                lines += (f"import {name}" for name in sorted(names))
+        return lines
 
 
 def _origin(module: Module, assignment: metadata.BaseAssignment) -> str:

@@ -80,16 +80,14 @@ class Parameters:
         if original.default and (marker := self._markers.get(original.default)):
             call = self._with_flag(original, marker, marker.default)
             return self._join(updated, call, marker)
-        if original.default and (
-            shared := self._edit.survey.markers.get(self._module.meaning(original.default))
-        ):
+        variable = self._module.meaning(original.default) if original.default else None
+        if variable is not None and (shared := self._edit.survey.markers.get(variable)):
             return self._with_shared(original, updated, shared)
         return self._bare(original, updated) if role else updated
 
     def _check_dry_run(self, param: cst.Param, role: str) -> None:
-        if param.name.value != "dry_run" and not m.findall(
-            param, m.SimpleString(m.MatchRegex(r".--dry-run\b.*"))
-        ):
+        declares_flag = m.findall(param, m.SimpleString(m.MatchRegex(r".--dry-run\b.*")))
+        if param.name.value != "dry_run" and not declares_flag:
             return
         self._module.note(param, "While `--dry-run` is given, tooli stops any attempt to change a file.")
         if role == "callback":

@@ -32,8 +32,9 @@ def problems(document: Document, *, strict: bool = False) -> list[Problem]:
     """Everything wrong with a file. With `strict`, the errors are what the published schema rejects."""
     walk = Walk(document, converts=False)
     data = DEFINITION(document.data, None, (), walk)
-    for place, message in _doubts(Definition(data)) if walk.is_valid else ():
-        walk.note(tuple(place), sentence(message[:1].upper() + message[1:]), "ignored")
+    if walk.is_valid:
+        for place, message in _doubts(Definition(data)):
+            walk.note(tuple(place), sentence(message[:1].upper() + message[1:]), "ignored")
     return walk.problems(strict=strict)
 
 

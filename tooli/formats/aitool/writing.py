@@ -1,18 +1,20 @@
 """Writes aitool.json files: a starter, and the commands of a tooli app."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tooli.errors import InputError
+from tooli.formats.aitool.grammar import MAX_DESCRIPTION
 from tooli.formats.aitool.model import EXPORT_KEY, FORMAT_VERSION, SUFFIX, Section
 from tooli.formats.categories import CATEGORIES
+from tooli.formats.losses import STREAMING, losses_by_command, losses_of_tool
 from tooli.formats.values import present
 from tooli.runtime.check import Mismatch
 from tooli.spec.arguments import json_value, to_values
 from tooli.spec.model import CommandSpec, Example, Schema, ToolSpec
 from tooli.spec.stored import json_text
-from tooli.spec.text import listing, sentence, shorten, slug
+from tooli.spec.text import sentence, shorten, slug
 
 _BRIDGE = '''\
 """The functions that the aitool.json files in this folder name. `tooli export` writes this file."""
@@ -91,7 +93,7 @@ def export(spec: ToolSpec, inputs: Mapping[str, Schema], target: str, root: str)
         root: Its import root, as seen from there.
     """
     module = f"{snake_case(spec.name) or 'app'}_aitool"
-    result = Export(losses=_losses(spec))
+    result = Export(losses=list(_losses(spec)))
     bridge = _BRIDGE.format(target=target, root=root)
     for command in spec.commands:
         name = snake_case(command.name or spec.name) or "command"
@@ -117,20 +119,9 @@ def _definition(
     behavior = command.behavior
     secrets = [param for param in command.params if param.secret]
     variables = [*(param.envvar for param in command.params), *(variable.name for variable in spec.env_vars)]
-    recoveries = (
-        f"After {each.code}: {' '.join(map(sentence, each.steps))}" for each in command.failures if each.steps
-    )
     return {
         "aitool_version": FORMAT_VERSION,
-        "manifest": {
-            "id": f"local.{slug(spec.name) or 'app'}.{name.replace('_', '-')}",
-            "name": name,
-            "version": _version(spec),
-            "display_name": f"{spec.name} {command.name}".strip(),
-            "description": shorten(f"{command.summary}\n\n{command.description}".strip(), 500),
-            "category": spec.category if spec.category in CATEGORIES else "other",
-            "tags": list(filter(None, dict.fromkeys([slug(spec.name), slug(command.task_group)]))),
-        },
+        "manifest": _manifest(spec, command, name),
         "capabilities": {
             "primary_function": name,
             "output_formats": ["json"],
@@ -144,11 +135,7 @@ def _definition(
             "returns": present(success_schema=command.output_schema),
             **present(timeout_seconds=command.timeout),
         },
-        "usage_guidance": {
-            "when_to_use": [{"trigger": command.when_to_use or command.summary or name}],
-            "when_not_to_use": [{"scenario": scenario} for scenario in spec.anti_triggers],
-            "best_practices": [*spec.rules, *command.notes, *recoveries],
-        },
+        "usage_guidance": _guidance(spec, command, name),
         "error_handling": [
             {
                 "error_type": each.code,
@@ -165,6 +152,29 @@ def _definition(
             "format_version": 1,
             "annotations": behavior.traits,
         },
+    }
+
+
+def _manifest(spec: ToolSpec, command: CommandSpec, name: str) -> Section:
+    return {
+        "id": f"local.{slug(spec.name) or 'app'}.{name.replace('_', '-')}",
+        "name": name,
+        "version": _version(spec),
+        "display_name": f"{spec.name} {command.name}".strip(),
+        "description": shorten(f"{command.summary}\n\n{command.description}".strip(), MAX_DESCRIPTION),
+        "category": spec.category if spec.category in CATEGORIES else "other",
+        "tags": list(filter(None, dict.fromkeys([slug(spec.name), slug(command.task_group)]))),
+    }
+
+
+def _guidance(spec: ToolSpec, command: CommandSpec, name: str) -> Section:
+    recoveries = (
+        f"After {each.code}: {' '.join(map(sentence, each.steps))}" for each in command.failures if each.steps
+    )
+    return {
+        "when_to_use": [{"trigger": command.when_to_use or command.summary or name}],
+        "when_not_to_use": [{"scenario": scenario} for scenario in spec.anti_triggers],
+        "best_practices": [*spec.rules, *command.notes, *recoveries],
     }
 
 
@@ -188,34 +198,24 @@ def _example(command: CommandSpec, example: Example) -> Section | None:
     return {**present(description=example.description), "input": values, "output": output.value}
 
 
-def _losses(spec: ToolSpec) -> list[str]:
-    def of(commands: Iterable[CommandSpec], loss: str) -> str:
-        names = listing(f"'{command.name}'" for command in commands)
-        return names and loss.format(names)
-
-    commands = spec.commands
-    losses = [
-        "The app's code. The files name functions of the module beside them, which needs tooli and the app.",
-        _version(spec) != spec.version and f"A version that is not three numbers: it is {_version(spec)}.",
-        spec.triggers and "The triggers of the app as a whole.",
-        spec.workflows and "Workflows.",
-        spec.sections and "The app's own sections.",
-        spec.install and "The install line.",
-        of((each for each in commands if each.streams), "Streaming: the rows of {} come as one list."),
-        of(
-            (each for each in commands if each.paginated),
-            "next_cursor: for {}, add the rows read to `cursor`.",
-        ),
-        of(
-            (each for each in commands if any(p.stdin for p in each.params)),
-            "Piped input: {} get it as a value.",
-        ),
-        of(
-            (each for each in commands if any(p.secret for p in each.params)),
-            "Secrets: {} read them from variables.",
-        ),
-    ]
-    return [loss for loss in losses if isinstance(loss, str) and loss]
+def _losses(spec: ToolSpec) -> Iterator[str]:
+    yield "The app's code. The files name functions of the module beside them, which needs tooli and the app."
+    if _version(spec) != spec.version:
+        yield f"A version that is not three numbers: it is {_version(spec)}."
+    if spec.triggers:
+        yield "The triggers of the app as a whole."
+    yield from losses_of_tool(spec)
+    yield from losses_by_command(
+        spec,
+        {
+            STREAMING: lambda command: command.streams,
+            "next_cursor: for {}, add the rows read to `cursor`.": lambda command: command.paginated,
+            "Piped input: {} get it as a value.": lambda command: any(each.stdin for each in command.params),
+            "Secrets: {} read them from variables.": lambda command: any(
+                each.secret for each in command.params
+            ),
+        },
+    )
 
 
 def _version(spec: ToolSpec) -> str:

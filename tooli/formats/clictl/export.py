@@ -10,15 +10,17 @@ from typing import Any
 import yaml
 
 from tooli.formats.clictl.model import Options
+from tooli.formats.losses import STREAMING, CommandLosses, losses_by_command, losses_of_tool
 from tooli.formats.values import as_text, present
 from tooli.formats.yaml_events import plain_scalar
 from tooli.runtime.check import without_null
 from tooli.runtime.command import RESERVED_FLAGS
 from tooli.runtime.params import dashed
 from tooli.spec.model import CommandSpec, ParamSpec, ToolSpec
-from tooli.spec.text import listing, sentence, slug
+from tooli.spec.text import sentence, slug
 
 _TYPES = {"integer": "int", "number": "float", "boolean": "bool", "array": "array"}
+_SCALARS = ("string", "integer", "number", "boolean")
 _PAGING = (
     ParamSpec(name="limit", kind="option", flags=("--limit",), required=False, schema={"type": "integer"}),
     ParamSpec(name="cursor", kind="option", flags=("--cursor",), required=False, schema={"type": "string"}),
@@ -117,12 +119,11 @@ def _action(tool: ToolSpec, command: CommandSpec, argv: Sequence[str]) -> Option
         for each in command.failures
     ]
     notes = [command.description, command.when_to_use, *command.notes, "\n".join(failures)]
+    is_known_to_write = command.behavior.destructive or command.behavior.read_only is False
     action = present(
         description=command.summary,
         instructions="\n\n".join(filter(None, notes)),
-        mutable=command.needs_confirmation
-        or command.behavior.destructive
-        or command.behavior.read_only is False,
+        mutable=command.needs_confirmation or is_known_to_write,
         params=[_param(param) for param in params.values()],
         run=" ".join(line),
     )
@@ -171,30 +172,20 @@ def _param(param: ParamSpec) -> Options:
     )
     if default is not None:
         described["default"] = as_text(default)
-    is_plain = schema.keys() <= {"type", "default", "enum"} and kind in (
-        "string",
-        "integer",
-        "number",
-        "boolean",
-    )
+    is_plain = schema.keys() <= {"type", "default", "enum"} and kind in _SCALARS
     return described if is_plain and shape == schema else {**described, "x-tooli-schema": schema}
 
 
 def _losses(tool: ToolSpec) -> Iterator[str]:
     yield "The app's code: the spec starts its command line, so it must be installed where the spec runs."
-    wholes = {
-        "Workflows": tool.workflows,
-        "The app's own sections": tool.sections,
-        "The install line": tool.install,
-    }
-    yield from (f"{label}." for label, held in wholes.items() if held)
+    yield from losses_of_tool(tool)
 
     def has(command: CommandSpec, test: Callable[[ParamSpec], bool]) -> bool:
         return any(map(test, _params(tool, command)))
 
-    by_command: dict[str, Callable[[CommandSpec], object]] = {
+    by_command: CommandLosses = {
         "Examples and result schemas, of {}.": lambda c: c.examples or c.output_schema,
-        "Streaming: the rows of {} come as one list.": lambda c: c.streams,
+        STREAMING: lambda c: c.streams,
         "next_cursor, of {}: only the rows come back.": lambda c: "--cursor" in c.global_flags,
         "The plan of {}: a dry run of the spec shows only the command line.": lambda c: c.supports_dry_run,
         "Data as a value, in {}: give a file's path, or pipe text in.": lambda c: has(c, lambda p: p.stdin),
@@ -203,9 +194,7 @@ def _losses(tool: ToolSpec) -> Iterator[str]:
         "Lists of tuples, in {}.": lambda c: has(c, lambda p: p.repeated and p.arity != 1),
         "Null or an empty list in place of a default, in {}.": lambda c: has(c, _default_hides_emptiness),
     }
-    for loss, applies in by_command.items():
-        if names := [f"'{command.name}'" for command in tool.commands if applies(command)]:
-            yield loss.format(listing(names))
+    yield from losses_by_command(tool, by_command)
 
 
 def _default_hides_emptiness(param: ParamSpec) -> bool:

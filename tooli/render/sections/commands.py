@@ -116,7 +116,7 @@ def quick_reference(spec: ToolSpec, style: Style) -> Section:
 
     table = task_table(spec, [command for _, members in groups for command in members], style)
     if spec.conventions and groups and not style.for_people and not style.terse:
-        schema = ("Show a command's schemas", Span(f"{command_slot(spec)} --schema"))
+        schema = ("Show a command's schemas", Span(f"{_command_slot(spec)} --schema"))
         table = Table(table.header, (*table.rows, schema))
     return section("quick-reference", "Quick Reference", table)
 
@@ -133,7 +133,7 @@ def task_table(spec: ToolSpec, commands: Iterable[CommandSpec], style: Style) ->
     return Table(("Task", "Command"), tuple(rows))
 
 
-def command_slot(spec: ToolSpec) -> str:
+def _command_slot(spec: ToolSpec) -> str:
     """The start of a line that is about any command."""
     return lines.line(spec) + " <command>" * bool(spec.command_paths)
 
@@ -147,7 +147,7 @@ def help_note(spec: ToolSpec) -> Inline:
     """Where the rest about each command is."""
     subject = "A command's parameters, examples and errors" if spec.conventions else "More help"
     flag = lines.help_flag(spec)
-    return (f"{subject}: ", Span(f"{command_slot(spec)} {flag}"), ".") if flag and spec.commands else ""
+    return (f"{subject}: ", Span(f"{_command_slot(spec)} {flag}"), ".") if flag and spec.commands else ""
 
 
 def command_names(

@@ -53,7 +53,7 @@ def _example(spec: ToolSpec, command: CommandSpec, example: Example, style: Styl
     if example.expected_error:
         yield Paragraph(("Fails with ", Span(example.expected_error), "."))
     elif example.output is not None:
-        mode = lines.output_flag(command, example.args) or "--json" if spec.conventions else "--text"
+        mode = (lines.output_flag(command, example.args) or "--json") if spec.conventions else "--text"
         yield from _output("Expected output", example.output.value, mode, style)
 
 
@@ -95,12 +95,8 @@ def result(command: CommandSpec, style: Style) -> Iterator[Block | None]:
     schema = schemas.expand(command.output_schema or {})
     fields = schemas.properties(schemas.row_of(schema) or schema)
     if style.for_people and any(field.get("description") for field in fields.values()):
-        yield fact(
-            "Returns",
-            "a list of objects with these fields."
-            if schemas.row_of(schema)
-            else "an object with these fields.",
-        )
+        whole = "a list of objects" if schemas.row_of(schema) else "an object"
+        yield fact("Returns", f"{whole} with these fields.")
         rows = (
             (Span(name), types.shape(field, depth=1), field.get("description", ""))
             for name, field in fields.items()

@@ -45,23 +45,20 @@ def guidance(spec: ToolSpec) -> Section:
 def installation(spec: ToolSpec, style: Style) -> Section:
     """How to install the tool, if that is known, what to set, and how to check it."""
     install = Code(spec.install, "bash") if spec.install else None
-    remark = (
-        f"  # prints {one_line(spec.version)}"
-        if spec.version and spec.version_flag and spec.conventions
-        else ""
-    )
+    prints_version = spec.version_flag and spec.conventions
+    remark = f"  # prints {one_line(spec.version)}" if spec.version and prints_version else ""
     verify = Code(lines.install_check(spec) + remark, "bash")
     return section(
         "installation",
         "Installation",
         install,
-        environment_variables(spec, style),
+        _environment_variables(spec, style),
         section("verify-installation", "Verify Installation", verify, minor=True),
         priority=Priority.HIGH,
     )
 
 
-def environment_variables(spec: ToolSpec, style: Style) -> Section:
+def _environment_variables(spec: ToolSpec, style: Style) -> Section:
     """The variables that the author declared, and those that hold secrets."""
     rows: dict[str, tuple[Inline, ...]] = {}
     for variable in spec.env_vars if style.detail == Detail.REFERENCE else _not_in_parameters(spec):

@@ -64,11 +64,14 @@ def body_value(action: Action, values: Values, fields: Values) -> Any:
 def with_field(action: Action, body: Any, keys: Iterable[str | int | None], value: Any) -> Any:
     """A copy of `body` with a value at a path, which is made where it is missing."""
     key, *rest = [*keys] or [None]
-    body = copy.copy(body) if body is not None else [] if isinstance(key, int) else {}
+    if body is None:
+        body = [] if isinstance(key, int) else {}
+    body = copy.copy(body)
     if isinstance(body, dict) and isinstance(key, str):
         inner = body.get(key)
     elif isinstance(body, list) and isinstance(key, int) and 0 <= key <= len(body):
-        body += [None] * (key == len(body))
+        if key == len(body):
+            body.append(None)
         inner = body[key]
     else:
         raise refusal(action.name, [f"Its 'body' has no place for '{key}'."])
@@ -79,8 +82,10 @@ def with_field(action: Action, body: Any, keys: Iterable[str | int | None], valu
 def encoded(action: Action, body: Any) -> bytes | None:
     """The bytes of a body: JSON, unless the action declares a form."""
     kind = content_type(action)
-    if body is None or isinstance(body, str):
-        return None if body is None else body.encode(errors="surrogateescape")
+    if body is None:
+        return None
+    if isinstance(body, str):
+        return body.encode(errors="surrogateescape")
     if kind == FORM and isinstance(body, dict):
         return urlencode(pairs(body)).encode()
     if kind and "json" not in kind:

@@ -126,12 +126,15 @@ def _request(session: Session, step: Step, scope: Scope, values: Values) -> Repl
 
 def _with_own_params(piece: Piece, values: Values) -> Iterator[Piece]:
     """A step's URL may also hold `{name}` for one of the step's own parameters."""
+    if isinstance(piece, Value):
+        yield piece
+        return
     position = 0
-    for tag in placeholders.URL.finditer(piece) if isinstance(piece, str) else ():
+    for tag in placeholders.URL.finditer(piece):
         if (name := tag["name"] or tag["short"]) in values:
-            yield from (tag.string[position : tag.start()], Value(name, values[name]))
+            yield from (piece[position : tag.start()], Value(name, values[name]))
             position = tag.end()
-    yield piece[position:] if isinstance(piece, str) else piece
+    yield piece[position:]
 
 
 def _takes_host_from_value(url: list[Piece]) -> bool:

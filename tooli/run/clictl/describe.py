@@ -107,9 +107,9 @@ def _failures(spec: Spec, action: Action) -> Iterator[Failure]:
     if names := [name for auth in action.auth if not auth.optional for name in auth.env]:
         yield Failure(code="E2001", meaning="A credential is not set", steps=(f"Set {listing(names)}.",))
     if action.assertions:
-        step = "Check the arguments." + (
-            " The request was sent, so do not repeat it blindly." if writes(action) else ""
-        )
+        step = "Check the arguments."
+        if writes(action):
+            step += " The request was sent, so do not repeat it blindly."
         yield Failure(code="E4030", meaning="The reply is not what the spec expects", steps=(step,))
 
 

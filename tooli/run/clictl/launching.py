@@ -35,10 +35,12 @@ class Launch:
 def with_variables(text: str, spec: Spec, action: Action) -> Word:
     """A text of the `server` block. Only declared variables expand in it; any other `${NAME}` stays."""
     declared = (*spec.declared_variables(action), *BASIC_VARIABLES)
-    return [
-        part if index % 2 == 0 else Slot(part, is_variable=True) if part in declared else f"${{{part}}}"
-        for index, part in enumerate(VARIABLE.split(text))
-    ]
+
+    def variable(name: str) -> str | Slot:
+        return Slot(name, is_variable=True) if name in declared else f"${{{name}}}"
+
+    # Splitting at a pattern with one group puts each name at an odd index.
+    return [variable(part) if index % 2 else part for index, part in enumerate(VARIABLE.split(text))]
 
 
 def unenforced_rules(spec: Spec) -> list[str]:

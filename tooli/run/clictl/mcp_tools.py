@@ -119,9 +119,9 @@ async def _allowed_tools(spec: Spec, client: Client) -> list[Tool]:
 
 def _says_it_writes(tool: Tool) -> bool:
     hints = tool.annotations
-    return bool(
-        hints and (hints.read_only_hint is False or (hints.destructive_hint and not hints.read_only_hint))
-    )
+    if hints is None:
+        return False
+    return hints.read_only_hint is False or bool(hints.destructive_hint and not hints.read_only_hint)
 
 
 def _arguments(tool: Tool, values: Values) -> Values:

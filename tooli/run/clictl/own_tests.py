@@ -72,11 +72,9 @@ def _result(session: Session, test: Options) -> TestResult:
         failures = [error.message]
     if failures:
         return TestResult(name, "failed", masked(" ".join(failures), session.secrets))
-    return (
-        TestResult(name, "skipped", "Dry run: the call was built.")
-        if session.dry_run
-        else TestResult(name, "passed")
-    )
+    if session.dry_run:
+        return TestResult(name, "skipped", "Dry run: the call was built.")
+    return TestResult(name, "passed")
 
 
 def _failures(session: Session, action: Action, test: Options) -> Iterator[str]:
@@ -104,7 +102,8 @@ def _failures(session: Session, action: Action, test: Options) -> Iterator[str]:
 
 def _step_failures(step: Options, reply: Reply | None) -> Iterator[str]:
     if reply is None:
-        yield from () if step.get("optional") else [f"The step '{step['id']}' gave no result."]
+        if not step.get("optional"):
+            yield f"The step '{step['id']}' gave no result."
         return
     if step.get("expect_status", reply.status) != reply.status:
         yield f"The step '{step['id']}' had the status {reply.status}, not {step['expect_status']}."

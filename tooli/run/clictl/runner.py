@@ -36,9 +36,11 @@ def run_action(session: Session, action: Action, values: Values) -> Reply:
     leaves = composites.leaves(session.spec, action)
     for name in missing_dependencies(session.spec):
         session.warn_of_missing(session.spec, name)
-    for part in () if session.dry_run else (action, *(leaf for _, leaf in leaves)):
+    if session.dry_run:
+        return _perform(session, action, values)
+    for part in (action, *(leaf for _, leaf in leaves)):
         require_engines(part)
-    if action.steps and not session.dry_run:
+    if action.steps:
         # Asked before the first step, so that a refusal never leaves the work half done.
         effects = [_effect(spec, leaf) for spec, leaf in leaves if needs_consent(spec, leaf)]
         if effects or action.mutable:

@@ -152,7 +152,9 @@ def _param(action: Action, program: str, exclusive_group: str | None, needs_one:
 def _kind(action: Action) -> Literal["argument", "option", "flag", "count"]:
     if not action.option_strings:
         return "argument"
-    return "count" if isinstance(action, argparse._CountAction) else "flag" if action.nargs == 0 else "option"
+    if isinstance(action, argparse._CountAction):
+        return "count"
+    return "flag" if action.nargs == 0 else "option"
 
 
 def _appends(action: Action) -> bool:

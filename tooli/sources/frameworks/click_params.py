@@ -36,7 +36,9 @@ def is_help(param: Any, ctx: Any) -> bool:
 def deprecation(item: Any) -> str | None:
     """The note of a deprecated command or parameter, which is empty if the author only said `True`."""
     note = getattr(item, "deprecated", False)
-    return note if isinstance(note, str) and note else "" if note is True else None
+    if note is True:
+        return ""
+    return note if isinstance(note, str) and note else None
 
 
 def asks_to_confirm(param: Any) -> bool:
@@ -73,7 +75,9 @@ def _read(param: Any, ctx: Any) -> ParamSpec:
 def _kind(param: Any) -> Literal["argument", "option", "flag", "count"]:
     if param.param_type_name == "argument":
         return "argument"
-    return "count" if param.count else "flag" if param.is_flag else "option"
+    if param.count:
+        return "count"
+    return "flag" if param.is_flag else "option"
 
 
 def _arity(param: Any, kind: str) -> int | Literal["?"]:

@@ -122,10 +122,9 @@ def _tuple_schema(parts: list[Schema]) -> Schema:
 
 
 def _path_schema(rules: Any) -> Schema:
-    format = (
-        "path" if rules.file_okay == rules.dir_okay else "file-path" if rules.file_okay else "directory-path"
-    )
-    return {"type": "string", "format": format}
+    if rules.file_okay == rules.dir_okay:
+        return {"type": "string", "format": "path"}
+    return {"type": "string", "format": "file-path" if rules.file_okay else "directory-path"}
 
 
 def _date_schema(formats: Any) -> Schema:

@@ -32,7 +32,8 @@ def read_app(
     caught: Caught, name: str | None, fallback_name: str, package: Package = _NO_PACKAGE
 ) -> tuple[ToolSpec, Check]:
     """The spec of an app, and its parser. Without a `name`, it goes by its own, or else by the fallback."""
-    read = (_read_argparse if kind_of(caught.app) == "argparse" else _read_click)(caught, name, fallback_name)
+    reader = _read_argparse if kind_of(caught.app) == "argparse" else _read_click
+    read = reader(caught, name, fallback_name)
     root = read.root
     root.help = without_banner(root.help)
     move_examples(root, read.check, fallback_name)

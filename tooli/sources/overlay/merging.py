@@ -51,6 +51,8 @@ class _Merge:
             name: entry.description or descriptions.get(name, "")
             for name, entry in overlay.task_groups.items()
         }
+        # The overlay's task groups come first, and the app's others follow.
+        task_groups = declared | {name: text for name, text in descriptions.items() if name not in declared}
         variables = {name: metadata.env_var(name, entry.given()) for name, entry in overlay.env_vars.items()}
         in_use = {group.name for command in commands for group in groups_above(spec, command)}
         merged = replace(
@@ -63,9 +65,7 @@ class _Merge:
             env_vars=tuple(({each.name: each for each in spec.env_vars} | variables).values()),
             commands=commands,
             groups=tuple(group for group in spec.groups if group.name in in_use),
-            task_groups=metadata.task_groups(
-                declared | descriptions | declared, (command.task_group for command in commands)
-            ),
+            task_groups=metadata.task_groups(task_groups, (command.task_group for command in commands)),
             workflows=(*spec.workflows, *self._workflows()),
             sections=(*spec.sections, *self._sections()),
             omit_sections=(*spec.omit_sections, *overlay.omit_sections),
