@@ -36,6 +36,7 @@ nav:
       - documents.md
       - The tooli command: cli/tooli/
       - api.md
+      - limits.md
       - architecture.md
       - performance.md
   - Examples:

@@ -1,0 +1,110 @@
+"""What holds for the manual as a whole. Each feature's tests run the code on its own page."""
+
+import json
+import re
+import shlex
+import tomllib
+from inspect import signature
+from pkgutil import resolve_name
+
+import pytest
+import yaml
+
+from tests.docs_examples import ROOT, blocks
+from tooli import Tooli
+from tooli.cli.app import app
+from tooli.sources.tooli_app import check_line
+
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+
+# Each row of docs/limits.md that has a number, in order: how it starts, and where the code holds the value.
+LIMITS = [
+    ("One line or JSON", "runtime.stdin:MAX_PIECE_SIZE"),
+    ("A CSV cell", "runtime.csv_rows:_MOST_CHARACTERS_IN_A_FIELD"),
+    ("The line of a CSV header", "runtime.csv_rows:_MOST_LINES_ABOVE_HEADER"),
+    ("A secret's file", "runtime.stdin:MAX_SECRET_BYTES"),
+    ("Time to stop", "runtime.deadline:_GRACE_SECONDS"),
+    ("Time to load", "sources.python.child:DEFAULT_TIMEOUT"),
+    ("Nesting of an existing", "sources.frameworks.tree:MAX_DEPTH"),
+    ("An overlay", "formats.located:MAX_BYTES"),
+    ("A registry", "formats.aitool.registry:MAX_BYTES"),
+    ("Nesting in those", "formats.located:MAX_DEPTH"),
+    ("Values in a YAML", "formats.located:MAX_VALUES"),
+    ("Problems reported", "formats.shapes:MAX_PROBLEMS"),
+    ("A Python file", "authoring.python_file:MAX_SOURCE_BYTES"),
+    ("Modules of a Typer", "authoring.from_typer.layout:MAX_MODULES"),
+    ("Any other file", "files:MAX_FILE_BYTES"),
+    ("Lines of a skill", "render.skill:MAX_LINES"),
+    ("Characters of a skill's", "render.frontmatter:MAX_DESCRIPTION"),
+    ("Characters of `llms.txt`", "render.llms_index:MAX_CHARACTERS"),
+    ("Characters of a tool's", "render.llms:_MAX_NOTES"),
+    ("Time for an example", "verify.workspace:DEFAULT_TIMEOUT"),
+    ("Output of an example", "run.limits:MAX_RESULT_BYTES"),
+    ("Time for a model's", "cli.evals:skill_roundtrip request_timeout"),
+    ("Tokens of a model's", "cli.evals:skill_roundtrip max_tokens"),
+    ("Calls running", "mcp.calls:MAX_RUNNING_CALLS"),
+    ("The body of", "cli.mcp:serve max_request_bytes"),
+    ("Time for running calls", "mcp.stdio:_GRACE_SECONDS"),
+    ("A reply", "run.limits:MAX_RESULT_BYTES"),
+    ("Redirects", "run.http:MAX_REDIRECTS"),
+    ("Retries", "run.retry:MAX_RETRIES"),
+    ("One wait", "run.retry:MAX_WAIT_SECONDS"),
+    ("Time for a call", "formats.clictl.model:DEFAULT_TIMEOUT"),
+    ("Time for a package", "run.clictl.mcp_client:START_SECONDS"),
+    ("Pages", "run.clictl.paging:DEFAULT_MAX_PAGES"),
+    ("Pages of an MCP", "run.clictl.mcp_tools:MAX_LIST_PAGES"),
+    ("Inherited settings", "formats.clictl.building:MAX_INHERITED"),
+    ("Steps of a composite", "formats.clictl.building:MAX_STEPS"),
+    ("Nesting of composite", "run.clictl.composites:MAX_DEPTH"),
+    ("Calls that one", "run.clictl.composites:MAX_CALLS"),
+    ("Steps of a Go", "run.clictl.templates:MAX_TEMPLATE_STEPS"),
+    ("Time for a script", "run.clictl.scripts:MAX_SECONDS"),
+    ("Memory for", "run.clictl.scripts:MAX_MEMORY_BYTES"),
+    ("Time for a request", "run.aitool.request:DEFAULT_TIMEOUT_SECONDS"),
+]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def value_in_code(place):
+    """A constant, or the default of a function's parameter."""
+    name, _, parameter = place.partition(" ")
+    found = resolve_name(f"tooli.{name}")
+    return signature(found).parameters[parameter].default if parameter else found
+
+
+def test_the_limits_are_those_of_the_code():
+    rows = re.findall(r"\| ([^|]+) \| ([\d,]+)( MiB| s)? \|", text_of("docs/limits.md"))
+
+    for (what, number, unit), (start, place) in zip(rows, LIMITS, strict=True):
+        assert what.startswith(start)
+        assert int(number.replace(",", "")) * (2**20 if unit == " MiB" else 1) == value_in_code(place), what
+
+
+def test_every_extra_is_explained():
+    extras = tomllib.loads(text_of("pyproject.toml"))["project"]["optional-dependencies"]
+    assert [name for name in extras if f"`{name}`" not in text_of("docs/index.md")] == []
+
+
+def test_the_parser_accepts_every_command_line_shown():
+    any_app = Tooli("mytool")
+    any_app.command("hello")(lambda: None)
+    apps = {"tooli": app, "mytool": any_app}
+    shells = ("bash", "sh", "console")
+    shown = "".join(block for page in PAGES for shell in shells for block in blocks(page, shell))
+    lines = re.findall(r"^(?:\$ )?(tooli|mytool) ([^>|#\n]*)", shown, re.MULTILINE)
+
+    assert {program for program, _ in lines} == set(apps)
+    for program, words in lines:
+        check_line(apps[program], shlex.split(words))
+
+
+@pytest.mark.parametrize(
+    ("language", "parse"), [("json", json.loads), ("toml", tomllib.loads), ("yaml", yaml.compose)]
+)
+def test_every_data_block_is_well_formed(language, parse):
+    found = [block for page in PAGES for block in blocks(page, language)]
+    assert found
+    assert all(map(parse, found))
