@@ -21,7 +21,7 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").gl
 LIMITS = [
     ("One line or JSON", "runtime.stdin:MAX_PIECE_SIZE"),
     ("A CSV cell", "runtime.csv_rows:_MOST_CHARACTERS_IN_A_FIELD"),
-    ("The line of a CSV header", "runtime.csv_rows:_MOST_LINES_ABOVE_HEADER"),
+    ("Lines in which a CSV", "runtime.csv_rows:_MOST_LINES_ABOVE_HEADER"),
     ("A secret's file", "runtime.stdin:MAX_SECRET_BYTES"),
     ("Time to stop", "runtime.deadline:_GRACE_SECONDS"),
     ("Time to load", "sources.python.child:DEFAULT_TIMEOUT"),
