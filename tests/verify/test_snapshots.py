@@ -27,7 +27,7 @@ def facts(path: Path, token: SecretInput[str]) -> dict:
         "file": str(path.resolve()),
         "local": [__file__, f"see {sys.executable}, then go", str(Path.home() / ".lab")],
         "by_path": {__file__: 1},
-        "secrets": f"{token} {os.environ['CLOUD_API_KEY']}",
+        "secrets": f"{token} {os.environ['CLOUD_API_KEY']} {os.environ['DATABASE_URL']}",
         "id": f"job {uuid.uuid4()} done",
         "times": [str(datetime.date.today()), int(time.time()), "2001-02-03", 1_000_000_000],
         "urls": ["https://example.com/usr/bin", "/api/users", "/usr/bin/sh"],
@@ -38,7 +38,11 @@ def facts(path: Path, token: SecretInput[str]) -> dict:
 def unsafe() -> str:
     return "never run"
 """
-SECRETS = {"TOOLI_SECRET_TOKEN": "s3cr3t-token", "CLOUD_API_KEY": "cl0ud-key"}
+SECRETS = {
+    "TOOLI_SECRET_TOKEN": "s3cr3t-token",
+    "CLOUD_API_KEY": "cl0ud-key",
+    "DATABASE_URL": "db://ada:pw@db",
+}
 FILE = Path("my-lab.snapshots.json")
 
 
@@ -79,7 +83,7 @@ def test_only_missing_outputs_are_recorded_and_nothing_private_or_passing():
             "file": "<any>/a.txt",
             "local": ["<any>", "see <any>, then go", "<any>/.lab"],
             "by_path": "<any>",
-            "secrets": "******** <any>",
+            "secrets": "******** <any> <any>",
             "id": "job <any> done",
             "times": ["<any>", "<any>", "2001-02-03", 1_000_000_000],
             "urls": ["https://example.com/usr/bin", "/api/users", "<any>"],

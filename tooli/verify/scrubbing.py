@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from tooli import ANY
+from tooli.run.secrets import is_secret
 from tooli.runtime.masking import spellings
 from tooli.sources.tool import Tool
 from tooli.spec.model import CommandSpec, Example
 from tooli.verify.workspace import PREFIX
 
-_CREDENTIAL_NAME = re.compile("SECRET|TOKEN|PASSW|CREDENTIAL|AUTH|PRIVATE|KEY", re.IGNORECASE)
+_CREDENTIAL_NAME = re.compile("SECRET|TOKEN|PASSW|CREDENTIAL|AUTH|PRIVATE|KEY|DSN", re.IGNORECASE)
 _MIN_CREDENTIAL_LENGTH = 6
 """A shorter value of a variable that only may be a secret is a setting, and would match too much."""
 _TIME = r"(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
@@ -75,7 +76,8 @@ def _secrets(tool: Tool, command: CommandSpec) -> Iterator[str]:
 
     declared = {variable.name for variable in tool.spec.env_vars} | {param.envvar for param in params}
     for name, value in os.environ.items():
-        if (name in declared or _CREDENTIAL_NAME.search(name)) and len(value) >= _MIN_CREDENTIAL_LENGTH:
+        may_be_secret = name in declared or _CREDENTIAL_NAME.search(name) or is_secret(name, value)
+        if may_be_secret and len(value) >= _MIN_CREDENTIAL_LENGTH:
             yield value
 
 
