@@ -10,6 +10,7 @@ from tooli.publish.markers import END_MARKER, Marker, Region, find_regions
 from tooli.runtime.app import Tooli
 from tooli.sources.loading import load_one
 from tooli.sources.python.describing import running_address
+from tooli.sources.python.project import is_installed
 from tooli.spec.model import ToolSpec
 
 PART = "claude-md"
@@ -23,7 +24,7 @@ def marker_for(tool: str | Tooli, overlay: Path | None, name: str | None) -> Mar
 
 def _reference_to(app: Tooli) -> str:
     address, _ = running_address(app, app.module)
-    place = address.file if address.file and "site-packages" not in address.file else address.module
+    place = address.file if address.file and not is_installed(Path(address.file)) else address.module
     return address.as_target(place)
 
 
