@@ -11,8 +11,8 @@ from tooli.publish.agent_files import agent_files
 from tooli.sources.loading import script_targets
 from tooli.sources.tool import Target, Tool
 from tooli_mkdocs.config import App, Layout, TooliConfig
+from tooli_mkdocs.tool_cache import TOOLS
 from tooli_mkdocs.tool_pages import ToolPages
-from tooli_mkdocs.tools import TOOLS
 
 log = logging.getLogger("mkdocs.plugins.tooli")
 

@@ -123,5 +123,5 @@ class TooliConfig(Config):
 
 def unknown_options(given: Iterable[Any]) -> list[tuple[str, Exception]]:
     """An error for each misspelt option. MkDocs would only warn, and build without it."""
-    known = [*(name for name, _ in TooliConfig._schema), "enabled"]
+    known = [*TooliConfig(), "enabled"]
     return [(key, ValidationError(unknown_key(key, known))) for key in given if key not in known]

@@ -41,7 +41,8 @@ class Branch:
         entries: list[dict[str, Any]] = []
         for child in self.children:
             if isinstance(child, Leaf):
-                entries += [] if child.source in placed else [{child.title: child.source}]
+                if child.source not in placed:
+                    entries.append({child.title: child.source})
             elif child.folder not in placed and (pages := child.as_config(placed)):
                 entries.append({child.title: pages})
         return entries

@@ -122,7 +122,7 @@ class TooliPlugin(BasePlugin[TooliConfig]):
         self._open_builds = 0
 
     def on_serve(self, server: "LiveReloadServer", *, config: MkDocsConfig, builder: Any) -> None:
-        from tooli_mkdocs.tools import TOOLS
+        from tooli_mkdocs.tool_cache import TOOLS
 
         # The server would offer these as downloads, or in the wrong encoding.
         mimetypes.add_type("text/markdown; charset=utf-8", ".md")

@@ -143,7 +143,9 @@ class Site:
             # A tool has one set of pages, in the first language's theme. MkDocs does not write empty output.
             return ""
         index_url = get_relative_url(INDEX, page.url)
-        return markup.with_discovery(html, "./" * ("/" not in index_url) + index_url, self._twin_url(page))
+        if "/" not in index_url:
+            index_url = f"./{index_url}"
+        return markup.with_discovery(html, index_url, self._twin_url(page))
 
     def write(self, config: MkDocsConfig) -> None:
         """Write the twins, the indexes and the agent files."""

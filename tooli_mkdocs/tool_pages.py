@@ -85,7 +85,8 @@ def add_pages(tools: Sequence[ToolPages], files: Files, config: MkDocsConfig) ->
     listing = File.generated(config, CATALOGUE, content=_catalogue(tools))
     # The author's own page there introduces the tools better than ours.
     has_catalogue = len(tools) > 1 and listing.dest_uri not in taken and CATALOGUE not in files.src_uris
-    added += [listing] * has_catalogue
+    if has_catalogue:
+        added.append(listing)
 
     set_exclusions(added, config)
     for file in added:

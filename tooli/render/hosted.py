@@ -8,7 +8,7 @@ from itertools import groupby
 
 from tooli.errors import InputError, ToolError
 from tooli.render.escaping import Dialect
-from tooli.render.markdown import emit
+from tooli.render.markdown import DEEPEST_HEADING, emit
 from tooli.render.outline import Authored, Block, Paragraph, Section, Strong
 from tooli.render.parts import part_outline
 from tooli.render.paths import Distinct, anchors
@@ -19,7 +19,6 @@ DOMAIN = "tooli"
 ROLE = "command"
 """With `DOMAIN`, the type of a command in `objects.inv`."""
 
-DEEPEST_HEADING = 6
 
 _LINK_DEFINITION = re.compile(r" {0,3}\[[^\]^][^\]]*\]:")
 
@@ -75,7 +74,8 @@ def selector_of(*, part: str | None, group: str | None, command: str | None) -> 
 def failure_text(error: ToolError) -> str:
     """An error as a host's log shows it: the cause, the fix if it says more, and the notes."""
     has_fix = error.suggestion.fix != error.default_fix and error.code != "E3090"
-    parts = [error.message, *[error.suggestion.fix] * has_fix, *getattr(error, "__notes__", ())]
+    fix = [error.suggestion.fix] if has_fix else []
+    parts = [error.message, *fix, *getattr(error, "__notes__", ())]
     return "tooli: " + "\n".join(parts)
 
 
@@ -102,8 +102,9 @@ class HostPage:
             else:
                 blocks = [block for _, block in run]
                 # Each run is parsed alone, and the author's links may be defined under another heading.
-                is_authored = any(isinstance(block, Authored) for block in blocks)
-                yield emit(blocks + definitions * is_authored, self._dialect)
+                if any(isinstance(block, Authored) for block in blocks):
+                    blocks += definitions
+                yield emit(blocks, self._dialect)
 
     def _heading(
         self, spec: ToolSpec, section: Section, level: int, linked: Mapping[str, Reference]

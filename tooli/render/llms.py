@@ -6,7 +6,7 @@ from textwrap import indent
 
 from tooli.render.frontmatter import skill_name
 from tooli.render.llms_index import Entry, Index, Section, index_files
-from tooli.render.markdown import emit, emit_inline
+from tooli.render.markdown import DEEPEST_HEADING, emit, emit_inline
 from tooli.render.outline import Inline, joined, spans
 from tooli.render.recipe import custom_section
 from tooli.render.sections.commands import by_task_group
@@ -17,7 +17,7 @@ from tooli.spec.sections import section_id
 from tooli.spec.text import first_sentence, listing, sentence
 
 _ADVICE = "Read a tool's skill before you call it. Each link leads to Markdown."
-_BOLD_NOT_HEADING = 7
+_BOLD_NOT_HEADING = DEEPEST_HEADING + 1
 _MAX_NOTES = 20_000
 
 

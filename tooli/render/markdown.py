@@ -24,7 +24,7 @@ from tooli.render.outline import (
 )
 from tooli.spec.text import CODE_SPAN
 
-_DEEPEST_HEADING = 6
+DEEPEST_HEADING = 6
 _BOLD = r"(?<![^\s(])\*\*(?P<bold>[^\W_][^*]*?(?<=\S)|`[^*]*?(?<=\S))\*\*(?![^\s.,:;!?)])"
 _PLAIN = re.compile(r"(?:[A-Za-z0-9,.;'\"/?)]|-(?!-)| (?! )|[:(](?![\w:+-]))*+")
 """Text that no dialect needs escaped, which is most of it."""
@@ -62,7 +62,7 @@ class _Emitter:
     def section(self, section: Section, level: int) -> Iterator[str]:
         if section.title and section.blocks:
             title = self.inline(section.title).strip()
-            if level > _DEEPEST_HEADING or (section.minor and self.dialect != "agent"):
+            if level > DEEPEST_HEADING or (section.minor and self.dialect != "agent"):
                 yield f"**{title}**\n\n"
             else:
                 title = re.sub("#$", "&#35;", title)  # A heading would lose it.

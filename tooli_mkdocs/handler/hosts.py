@@ -11,7 +11,7 @@ from mkdocs.config.defaults import MkDocsConfig
 
 from tooli.sources.tool import Tool
 from tooli_mkdocs.config import TooliConfig
-from tooli_mkdocs.tools import TOOLS
+from tooli_mkdocs.tool_cache import TOOLS
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer

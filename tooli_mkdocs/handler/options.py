@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tooli.errors import InputError
-from tooli.render.hosted import DEEPEST_HEADING
+from tooli.render.markdown import DEEPEST_HEADING
 from tooli.sources.tool import Target
 from tooli_mkdocs.apps import target_of
 from tooli_mkdocs.config import App, TooliConfig, unknown_key
@@ -35,7 +35,7 @@ class Settings:
         settings = _mapping(given, (*_SHARED_WITH_THE_PLUGIN, "options"), _PLACE)
         self.root = root
         self._defaults = _options(settings.pop("options", None), f"`options` of {_PLACE}")
-        self._apps = plugin.apps or [] if plugin else []
+        self._apps = (plugin.apps or []) if plugin else []
 
         inherited = {key: plugin[key] for key in _SHARED_WITH_THE_PLUGIN} if plugin else {}
         self._loading = TooliConfig()

@@ -15,7 +15,7 @@ from tooli_mkdocs.handler.hosts import Host, host_of
 from tooli_mkdocs.handler.options import Options, Settings
 from tooli_mkdocs.plugin import reported
 from tooli_mkdocs.shortcuts import Shortcuts
-from tooli_mkdocs.tools import TOOLS
+from tooli_mkdocs.tool_cache import TOOLS
 
 _STYLE_SHEET = Path(__file__).parents[1] / "assets" / "tooli.css"
 
