@@ -70,7 +70,7 @@ def _verify(tool: Tool) -> None:
     if _verified.get(tool.spec.name) is not tool:
         report = validate(tool)
         report.raise_if_failed()
-        log.info(f"tooli: {tool.spec.name}: {report.summary}")
+        log.info(f"tooli: {report.summary}")
         _verified[tool.spec.name] = tool
 
 

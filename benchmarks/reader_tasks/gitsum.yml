@@ -19,7 +19,7 @@ tasks:
   command: gitsum recent --top 1 --fields subject
 - task: Show the last 20 commits of vendor/lib.
   command: gitsum recent --top 20 --repo vendor/lib
-- task: Who has made the most commits? Only the first name is needed.
+- task: Get just the one author with the most commits, with their count.
   command: gitsum authors --top 1
 - task: Rank the authors from 15 March 2025 on.
   command: gitsum authors --since 2025-03-15

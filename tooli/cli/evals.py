@@ -8,14 +8,13 @@ from typing import Any, Literal
 import tooli
 from tooli import ANY, Annotated, Context, Option
 from tooli.annotations import Idempotent, OpenWorld
-from tooli.cli.findings import fail, remark
+from tooli.cli.findings import fail, remark, text_or_data
 from tooli.cli.samples import example_on_hello
 from tooli.cli.targets import NameOption, OverlayOption, TargetArgument, tool_for
 from tooli.errors import StateError
 from tooli.files import write_atomically
 from tooli.runtime.built_ins import CHECKING
 from tooli.runtime.output import Document
-from tooli.runtime.terminal import Terminal, escape_controls
 
 
 @tooli.command(
@@ -60,7 +59,7 @@ def agent_test(
     report = check_contract(tool_for(ctx, tool, overlay, name), timeout=example_timeout)
     if not report.ok:
         fail(ctx, report.error(), str(report), report.summary)
-    return _shown(ctx, report.to_dict(), str(report))
+    return text_or_data(ctx, report.to_dict(), str(report))
 
 
 @tooli.command(
@@ -124,7 +123,7 @@ def skill_roundtrip(
         _save(ctx, output, report.to_dict(), str(report))
     if error := report.error():
         raise error
-    return _shown(ctx, report.to_dict(), str(report))
+    return text_or_data(ctx, report.to_dict(), str(report))
 
 
 def _save(ctx: Context, path: Path, report: dict[str, Any], text: str) -> None:
@@ -135,9 +134,3 @@ def _save(ctx: Context, path: Path, report: dict[str, Any], text: str) -> None:
         error.details = report
         remark(ctx, text)
         raise
-
-
-def _shown(ctx: Context, report: dict[str, Any], text: str) -> str | dict[str, Any]:
-    """A report as text for a person, and as data for a program."""
-    is_for_a_person = isinstance(ctx.caller, Terminal) and ctx.caller.mode in ("text", "plain")
-    return Document(escape_controls(text)) if is_for_a_person else report
