@@ -21,7 +21,7 @@ APPS = {
         f'''
 @app.command()
 def find_N(
-    pattern: Annotated[str, Argument(help="Glob to match")],
+    pattern: Annotated[str, Argument(help="Glob for the Nth way")],
     root: Annotated[Path, Option(help="Folder to search")] = Path(),
     depth: Annotated[int, Option(help="Levels", min=1, max=100)] = 10,
 ) -> list[dict]:
@@ -37,7 +37,7 @@ def find_N(
 def find_N(pattern, root, depth):
     print(json.dumps({ROWS}))
 command = commands.add_parser("find-N", help="Find files, the Nth way.")
-command.add_argument("pattern", help="Glob to match")
+command.add_argument("pattern", help="Glob for the Nth way")
 command.add_argument("--root", type=Path, default=Path(), help="Folder to search")
 command.add_argument("--depth", type=int, default=10, help="Levels")
 command.set_defaults(function=find_N)
@@ -62,7 +62,7 @@ def find_N(pattern, root, depth):
         f'''
 @app.command
 def find_N(
-    pattern: Annotated[str, Parameter(help="Glob to match")],
+    pattern: Annotated[str, Parameter(help="Glob for the Nth way")],
     root: Annotated[Path, Parameter(help="Folder to search")] = Path(),
     depth: Annotated[int, Parameter(help="Levels", validator=validators.Number(gte=1, lte=100))] = 10,
 ):
@@ -76,7 +76,7 @@ def find_N(
         f'''
 @app.command()
 def find_N(
-    pattern: Annotated[str, Argument(help="Glob to match")],
+    pattern: Annotated[str, Argument(help="Glob for the Nth way")],
     root: Annotated[Path, Option(help="Folder to search")] = Path(),
     depth: Annotated[int, Option(help="Levels", min=1, max=100)] = 10,
 ):

@@ -193,3 +193,16 @@ def test_a_default_gets_the_declared_type():
 def test_typers_older_spelling_is_told_the_right_one():
     with pytest.raises(TypeError, match="Annotated"):
         Argument("World", help="Whom to greet")
+
+
+def test_options_that_differ_in_one_keyword_keep_their_own():
+    def small(n: Annotated[int, Option(help="How many", max=5)] = 1):
+        return n
+
+    def large(n: Annotated[int, Option(help="How many", max=50)] = 1):
+        return n
+
+    app = app_of(small, large)
+
+    assert result_of(app, "large --n 6") == 6
+    assert "at most 5" in error_of(app, "small --n 6")["message"]

@@ -51,7 +51,22 @@ class ParamOptions(TypedDict, total=False):
     autocompletion: Callable[..., Any]
 
 
-class Argument:
+class _Marker:
+    """Markers that say the same are equal, so `typing` builds a parameter that many commands repeat once."""
+
+    def __init__(self, flags: tuple[str, ...], options: ParamOptions) -> None:
+        reject_unknown(options, ParamOptions.__annotations__, type(self).__name__)
+        self.flags = flags
+        self.options = options
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((self.flags, self.options.get("help")))
+
+
+class Argument(_Marker):
     """Inside `Annotated`, makes a parameter positional."""
 
     def __init__(self, *default: Never, **options: Unpack[ParamOptions]) -> None:
@@ -59,11 +74,10 @@ class Argument:
             raise TypeError(
                 "Argument takes no default: write `name: Annotated[TYPE, Argument(...)] = DEFAULT`."
             )
-        reject_unknown(options, ParamOptions.__annotations__, "Argument")
-        self.options = options
+        super().__init__((), options)
 
 
-class Option:
+class Option(_Marker):
     """Inside `Annotated`, makes a parameter an option.
 
     Args:
@@ -72,9 +86,7 @@ class Option:
     """
 
     def __init__(self, *flags: str, **options: Unpack[ParamOptions]) -> None:
-        reject_unknown(options, ParamOptions.__annotations__, "Option")
-        self.flags = flags
-        self.options = options
+        super().__init__(flags, options)
 
 
 class FromStdin:
