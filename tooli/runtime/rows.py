@@ -21,6 +21,9 @@ _BATCH_ROWS = 1000
 _FLUSH_SECONDS = 0.05
 _ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
+_Writer = tuple[Callable[[Any], Any], Callable[[list[Any]], str]]
+"""How to fix one row, which its producer may go on to change, and how to turn a batch into text."""
+
 
 def stream_rows(rows: Iterable[Any], format: str, terminal: Terminal) -> None:
     """Write in batches, which is fast, but hold no row back for longer than a blink."""
@@ -62,9 +65,8 @@ def rows_as_text(rows: list[Any], format: str) -> str:
     """JSON rows in a pipe's format: jsonl, csv or text."""
     if not rows:
         return ""
-    if format == "jsonl":
-        return "".join(f"{_encode(row)}\n" for row in rows)
-    return (_Csv() if format == "csv" else _TabSeparated()).lines(rows) + "\n"
+    prepare, join = _for_programs(format)
+    return join([prepare(row) for row in rows]) + "\n"
 
 
 def _write(text: str, terminal: Terminal) -> None:
@@ -73,19 +75,21 @@ def _write(text: str, terminal: Terminal) -> None:
         terminal.out.flush()
 
 
-def _writer(format: str, terminal: Terminal) -> tuple[Callable[[Any], Any], Callable[[list[Any]], str]]:
-    """How to fix one row, which its producer may go on to change, and how to turn a batch into text."""
-    prepare: Callable[[Any], Any] = to_json
-    join: Callable[[list[Any]], str]
+def _writer(format: str, terminal: Terminal) -> _Writer:
     if format == "text":
         from tooli.runtime.display import RunningTable
 
-        return prepare, RunningTable(terminal).lines
+        return to_json, RunningTable(terminal).lines
+    prepare, join = _for_programs(format)
+    if terminal.on_screen:
+        return prepare, lambda batch: escape_controls(join(batch))
+    return prepare, join
+
+
+def _for_programs(format: str) -> _Writer:
     if format == "jsonl":
-        prepare, join = _json_line, "\n".join
-    else:
-        join = _Csv().lines if format == "csv" else _TabSeparated().lines
-    return prepare, (lambda batch: escape_controls(join(batch))) if terminal.on_screen else join
+        return _json_line, "\n".join
+    return to_json, (_Csv() if format == "csv" else _TabSeparated()).lines
 
 
 _encode = line_encoder(simplify)

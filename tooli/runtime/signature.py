@@ -42,7 +42,6 @@ class Signature:
             *names[count:total],
         )
         self.is_generator = bool(code.co_flags & _GENERATOR_OR_ASYNC_GENERATOR)
-        self.source_file: str = code.co_filename
         self._by_position = names[bound : count if self.varargs else code.co_posonlyargcount]
         self._after_varargs = names[count:total] if self.varargs else ()
         self._defaults = dict(zip(names[:count][::-1], (original.__defaults__ or ())[::-1], strict=False))
