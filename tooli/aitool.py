@@ -90,7 +90,8 @@ class Tool:
 
     def validate_spec(self) -> bool:
         """True, or a `ValidationError` if `spec` has since been changed into something invalid."""
-        return bool(Tool(self.spec))
+        Tool(self.spec)
+        return True
 
     def validate_input(self, params: Mapping[str, Any]) -> bool:
         """True, or a `ValidationError` whose `field` names the parameter at fault."""
